@@ -1,0 +1,1 @@
+"""A SPARQL endpoint that also finds the answers that a graph is missing."""

@@ -1,0 +1,1 @@
+"""Where grammar, store and model meet: stored rows, predicted rows, and their merging."""

@@ -1,0 +1,1 @@
+"""Boxes, the R-GCN, rules, training and search, on integer ids. Knows no SPARQL."""

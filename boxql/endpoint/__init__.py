@@ -1,0 +1,1 @@
+"""The HTTP server: protocol, cache, limits, worker processes and the workbench."""

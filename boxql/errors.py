@@ -1,0 +1,29 @@
+"""The errors that users can cause. Each message names the cause and, where there is one, the way out."""
+
+
+class BoxqlError(Exception):
+    """Base of every error that is shown to the user as a message, without a traceback."""
+
+
+class InvalidInput(BoxqlError):
+    """A query, update, file or option is wrong."""
+
+
+class Forbidden(BoxqlError):
+    """The request is valid, but the settings do not allow it."""
+
+
+class LimitExceeded(BoxqlError):
+    """The input is past a stated limit."""
+
+
+class NoModel(BoxqlError):
+    """A prediction was asked for, and there is no usable model."""
+
+
+class TooLittleData(BoxqlError):
+    """The graph has too few links to learn from."""
+
+
+class FolderError(BoxqlError):
+    """The data folder cannot be used: it is held by another process, damaged, full, or of another format."""

@@ -1,0 +1,20 @@
+"""The query DAG: the part of a block that can be predicted."""
+
+from dataclasses import dataclass
+
+from pyoxigraph import NamedNode, Variable
+
+Slot = NamedNode | Variable
+
+
+@dataclass(frozen=True)
+class Edge:
+    """A triple pattern. Blank nodes and the inner steps of paths have become variables."""
+
+    subject: Slot
+    predicate: Slot
+    object: Slot
+
+
+Branch = tuple[Edge, ...]
+"""Edges that must all hold. A DAG with unions is several branches, of which any may hold."""

@@ -1,0 +1,1 @@
+"""Oxigraph on disk: loading, the one writer, snapshots and the change log. Knows no model."""
