@@ -1,0 +1,47 @@
+"""How a server is set up. Light to import, so that the command line can show its defaults."""
+
+import ipaddress
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from boxql import limits
+from boxql.errors import InvalidInput
+
+
+def is_loopback(host: str) -> bool:
+    """Whether a host name or address always means this machine."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each field is an option of `boxql serve`. docs/server.md describes them."""
+
+    data: Path = Path("boxql-data")
+    host: str = "127.0.0.1"
+    port: int = 7878
+    writable: bool = False
+    fallback: bool = False
+    redis: str | None = field(default=None, repr=False)
+    timeout: float = limits.SECONDS
+    memory: int = limits.MEMORY_MB
+    readers: int = max(2, min(os.cpu_count() or 2, 8))
+    cors: tuple[str, ...] = ()
+    allow_host: tuple[str, ...] = ()
+    allow_service: tuple[str, ...] = ()
+    union_default_graph: bool = False
+    train: bool = True
+    token: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.writable and not self.token and not is_loopback(self.host):
+            raise InvalidInput(f"--writable on {self.host} would let anyone on the network write: set BOXQL_TOKEN")
+        for name in ("timeout", "memory", "readers"):
+            if not getattr(self, name) > 0:
+                raise InvalidInput(f"--{name} must be above 0")
+        if not 0 <= self.port < 2**16:
+            raise InvalidInput("--port must be from 0 to 65535")
