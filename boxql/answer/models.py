@@ -1,0 +1,121 @@
+"""The models of a data folder, and the options that they are trained with. Imports no torch."""
+
+import json
+import math
+import os
+import secrets
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pyoxigraph import NamedNode
+
+from boxql.errors import FolderError, InvalidInput
+
+PREDICTIONS_GRAPH = NamedNode("urn:boxql:predictions")
+CARD = "card.json"
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str
+    done: float
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    budget: float | None = None
+    seed: int = 0
+    device: str = "auto"
+    model: str = "box"
+    missing_rate: float = 0.1
+    exclude_graphs: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.budget is not None and not 0 < self.budget < math.inf:
+            raise InvalidInput(f"--budget must be a positive number of seconds, not {self.budget}")
+        if not 0 < self.missing_rate < 1:
+            raise InvalidInput(f"--missing-rate must lie between 0 and 1, not {self.missing_rate}")
+        if not 0 <= self.seed < 2**63:
+            raise InvalidInput(f"--seed must be a whole number from 0 up, not {self.seed}")
+        for graph in self.exclude_graphs:
+            try:
+                NamedNode(graph)
+            except ValueError as error:
+                raise InvalidInput(f"--exclude-graph needs an absolute IRI, not {graph!r}: {error}") from None
+
+    @property
+    def excluded(self) -> frozenset[NamedNode]:
+        return frozenset({PREDICTIONS_GRAPH, *map(NamedNode, self.exclude_graphs)})
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / "training.json"
+        try:
+            saved = json.loads(path.read_bytes())
+            return cls(**{**saved, "exclude_graphs": tuple(saved["exclude_graphs"])})
+        except FileNotFoundError:
+            return cls()
+        except (ValueError, TypeError, KeyError) as error:
+            raise FolderError(f"{path} is damaged ({error}). Delete it, and give the training options again") from None
+
+    def save(self, folder: Path) -> None:
+        _replace(folder / "training.json", json.dumps(asdict(self)))
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    path: Path
+    store_version: str
+    quality: dict[str, Any]
+
+    @property
+    def version(self) -> str:
+        return self.path.name
+
+
+def current_model(folder: Path) -> ModelCard | None:
+    """The serving model. None also if its card is unreadable, so that a new one gets trained."""
+    try:
+        card = json.loads((folder / "models" / CARD).read_bytes())
+        return ModelCard(folder / "models" / card["version"], card["store_version"], card["quality"])
+    except (FileNotFoundError, ValueError, TypeError, KeyError):
+        return None
+
+
+def publish(folder: Path, write: Callable[[Path], None], store_version: str, quality: dict[str, Any]) -> ModelCard:
+    """Has a new model written, and switches to it by one rename."""
+    previous = current_model(folder)
+    card = ModelCard(folder / "models" / secrets.token_hex(8), store_version, quality)
+    try:
+        card.path.mkdir(parents=True)
+        write(card.path)
+        for path in (*card.path.iterdir(), card.path):
+            _sync(path)
+        fields = {"version": card.version, "store_version": store_version, "quality": quality}
+        _replace(folder / "models" / CARD, json.dumps(fields))
+    except OSError as error:
+        shutil.rmtree(card.path, ignore_errors=True)
+        raise FolderError(f"The model could not be saved in {folder}: {error}") from None
+    # The previous model stays, since a reader may be opening it just now.
+    for path in card.path.parent.iterdir():
+        if path.is_dir() and path not in (card.path, previous and previous.path):
+            shutil.rmtree(path, ignore_errors=True)
+    return card
+
+
+def _replace(path: Path, text: str) -> None:
+    draft = path.with_suffix(".new")
+    draft.write_text(text)
+    _sync(draft)
+    draft.replace(path)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
