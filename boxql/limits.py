@@ -14,3 +14,6 @@ REQUEST_BYTES = 256 * 2**20
 
 # Requests that may wait for a reader, and again for the writer. More would only wait until they time out.
 WAITING = 128
+
+# Brackets of any kind inside one another. Oxigraph's stack gives out at about 2,000; people write a dozen.
+NESTING = 64
