@@ -1,0 +1,48 @@
+"""What is known about one state of the store, beside its triples."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Self
+
+from boxql.store.folder import sync
+
+RECORD = "commit.json"
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    """`graph` takes the triples that name no graph. `format` is an extension or a media type."""
+
+    graph: str | None = None
+    base: str | None = None
+    lenient: bool = False
+    format: str | None = None
+
+
+@dataclass(frozen=True)
+class LoadedFile:
+    sha256: str
+    options: LoadOptions
+
+
+@dataclass(frozen=True)
+class Commit:
+    """`edited` says that the store is no longer just its `files`, so it cannot be rebuilt from them."""
+
+    version: str
+    triples: int = 0
+    log_size: int = 0
+    prefixes: dict[str, str] = field(default_factory=dict)
+    files: dict[str, LoadedFile] = field(default_factory=dict)
+    edited: bool = False
+
+    @classmethod
+    def read(cls, snapshot: Path) -> Self:
+        fields = json.loads((snapshot / RECORD).read_bytes())
+        files = fields.pop("files").items()
+        return cls(**fields, files={path: LoadedFile(f["sha256"], LoadOptions(**f["options"])) for path, f in files})
+
+    def write(self, snapshot: Path) -> None:
+        (snapshot / RECORD).write_text(json.dumps(asdict(self)))
+        sync(snapshot / RECORD)

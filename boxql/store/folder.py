@@ -1,0 +1,97 @@
+"""The data folder: its format, its locks, and writes to it that survive a crash.
+
+format         the version of this layout
+*.lock         held by the one writer and the one trainer
+store/current  the version of the newest snapshot. Replacing this file is what commits
+store/VERSION  a snapshot: Oxigraph's files, the commit's record and the change log
+store/work-*   the writer's scratch copy, never read after a crash
+"""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from boxql.errors import FolderError
+
+FORMAT = "boxql 1"
+
+
+def check(folder: Path) -> None:
+    """Raises unless this is a data folder that this release can read."""
+    if not (folder / "format").is_file():
+        raise FolderError(f"There is no boxql data in {folder}. Run `boxql load FILE` first, or name it with --data.")
+    found = (folder / "format").read_text(errors="replace").strip()
+    if found != FORMAT:
+        raise FolderError(
+            f"{folder} has the format {found!r}, and this release reads {FORMAT!r}. "
+            "Export it with the release that wrote it, and load that into a new folder."
+        )
+
+
+def create(folder: Path) -> None:
+    """Makes a data folder, unless it is one. A folder with other files in it is not taken over."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / "format").exists():
+        if any(not entry.name.startswith((".", "lost+found")) for entry in folder.iterdir()):
+            raise FolderError(f"{folder} holds other files. Name a new or empty folder with --data.")
+        write_atomically(folder / "format", FORMAT + "\n")
+        sync(folder.parent)
+    check(folder)
+
+
+def lock(folder: Path, role: str, advice: str) -> IO[str]:
+    """Takes a role that one process has at a time, until the returned file is closed or the process ends."""
+    file = (folder / f"{role}.lock").open("a+")
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        with file:
+            file.seek(0)
+            raise FolderError(f"{folder} is in use by another {role} (process {file.read()}). {advice}") from None
+    file.truncate(0)
+    print(os.getpid(), end="", file=file, flush=True)
+    return file
+
+
+def training_lock(folder: Path) -> IO[str]:
+    return lock(folder, "trainer", "Wait until it has finished: `boxql status` shows its model.")
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """After a crash, the file has either its old text or the new one."""
+    draft = path.with_name(f".{path.name}.new")
+    draft.write_text(text, encoding="utf-8")
+    sync(draft)
+    draft.replace(path)
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    """Waits until a file's content, or a directory's list of names, is on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def clone(snapshot: Path, target: Path) -> None:
+    """A writable copy that shares the snapshot's tables, which never change. It takes the same time at any size."""
+    target.mkdir()
+    for file in snapshot.iterdir():
+        (os.link if file.suffix == ".sst" else shutil.copyfile)(file, target / file.name)
+
+
+@contextmanager
+def disk_errors(folder: Path) -> Iterator[None]:
+    """Turns a full disk, a missing permission or a damaged file into a message."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise FolderError(f"Cannot use {folder}: {error}") from error

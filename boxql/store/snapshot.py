@@ -1,0 +1,91 @@
+"""Snapshots: states of the store that never change, and that any process can read beside the writer."""
+
+import fcntl
+import os
+import shutil
+import weakref
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from pyoxigraph import Store
+
+from boxql.errors import FolderError
+from boxql.store import changes
+from boxql.store.changes import Change
+from boxql.store.commit import Commit
+from boxql.store.folder import check, disk_errors
+
+
+class Snapshot:
+    """Its files stay on the disk for as long as this object lives, so keep it while you read results from it."""
+
+    def __init__(self, path: Path) -> None:
+        pin = os.open(path, os.O_RDONLY)
+        weakref.finalize(self, os.close, pin)
+        fcntl.flock(pin, fcntl.LOCK_SH)
+        self.path = path
+        try:
+            self.commit = Commit.read(path)
+        except (ValueError, KeyError, TypeError) as error:
+            raise _damaged(path, error) from error
+        self.version = self.commit.version
+        self.triples = self.commit.triples
+        self.prefixes = self.commit.prefixes
+
+    @cached_property
+    def store(self) -> Store:
+        try:
+            return Store.read_only(str(self.path))
+        except (OSError, RuntimeError) as error:
+            raise _damaged(self.path, error) from error
+
+    def changes_since(self, version: str) -> Sequence[Change] | None:
+        """What changed after a version, in order. `None` if the log cannot tell, as after a large load."""
+        if version == self.version:
+            return ()
+        return changes.read(self.path / changes.LOG, self.commit.log_size, version)
+
+
+def current_version(folder: Path) -> str:
+    """The version of the newest snapshot. It is cheap enough to ask before every query."""
+    try:
+        with open(f"{folder}/store/current", "rb", buffering=0) as file:
+            return file.read().decode(errors="replace")
+    except OSError as error:
+        with disk_errors(folder):
+            check(folder)
+        raise FolderError(f"Cannot read the store in {folder}: {error.strerror}. Run `boxql load FILE`.") from error
+
+
+def newest(folder: Path, known: Snapshot | None = None) -> Snapshot:
+    """The newest snapshot of a folder. That is `known` itself, if nothing was committed since."""
+    version = current_version(folder)
+    if known and known.version == version:
+        return known
+    with disk_errors(folder):
+        check(folder)
+        while True:
+            try:
+                return Snapshot(folder / "store" / version)
+            except FileNotFoundError as error:
+                # The writer may have replaced and swept it since its version was read.
+                missing, version = version, current_version(folder)
+                if version == missing:
+                    raise _damaged(folder, error) from error
+
+
+def remove_unless_read(path: Path) -> None:
+    """Removes a snapshot, or the remains of one, unless some process is reading it."""
+    pin = os.open(path, os.O_RDONLY)
+    try:
+        fcntl.flock(pin, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        shutil.rmtree(path, ignore_errors=True)
+    except BlockingIOError:
+        pass
+    finally:
+        os.close(pin)
+
+
+def _damaged(path: Path, error: Exception) -> FolderError:
+    return FolderError(f"{path} is damaged ({error}). Restore a backup, or load the files into a new folder.")

@@ -1,0 +1,127 @@
+"""Changes to the writer's scratch copy of the store. Nobody else sees them until the writer commits."""
+
+import os
+import secrets
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad, Store
+
+from boxql.store import changes
+from boxql.store.changes import Change
+from boxql.store.commit import Commit, LoadedFile
+from boxql.store.folder import clone, sync
+from boxql.store.snapshot import Snapshot
+
+Graph = NamedNode | BlankNode | DefaultGraph
+
+# A commit of more changes than this is not logged: reading the store again is as quick as replaying them.
+LOGGED_CHANGES = 100_000
+
+
+class Transaction:
+    """Read through `store`, which shows the changes so far, and write through the methods, which record them."""
+
+    def __init__(self, directory: Path, base: Snapshot | None) -> None:
+        self._directory = directory
+        self._changes: list[Change] | None
+        self._count = changes.changes_before(base.version) if base else 0
+        self.record = base.commit if base else Commit("")
+        self.triples = self.record.triples
+        self.dirty = base is None
+        self._open(base)
+
+    def add(self, quads: Iterable[Quad]) -> None:
+        for quad in quads:
+            if quad not in self.store:
+                self.store.add(quad)
+                self._note(Change(True, quad))
+
+    def remove(self, quads: Iterable[Quad]) -> None:
+        for quad in quads:
+            if quad in self.store:
+                self.store.remove(quad)
+                self._note(Change(False, quad))
+
+    def add_in_bulk(self, load: Callable[[Store], None]) -> None:
+        """Runs one of Oxigraph's bulk loaders, which are much faster than `add` but do not say what they added."""
+        self._edit()
+        self._changes = None
+        load(self.store)
+        before, self.triples = self.triples, len(self.store)
+        self._count += self.triples - before
+
+    def has_graph(self, graph: Graph) -> bool:
+        return isinstance(graph, DefaultGraph) or self.store.contains_named_graph(graph)
+
+    def create_graph(self, graph: Graph) -> None:
+        if not self.has_graph(graph):
+            self._edit()
+            self.store.add_graph(graph)
+
+    def clear_graph(self, graph: Graph) -> None:
+        self.remove(self.store.quads_for_pattern(None, None, None, graph))
+
+    def drop_graph(self, graph: Graph) -> None:
+        self.clear_graph(graph)
+        if not isinstance(graph, DefaultGraph) and self.has_graph(graph):
+            self._edit()
+            self.store.remove_graph(graph)
+
+    def drop_all(self) -> None:
+        self._count += self.triples
+        self.triples = 0
+        self.record = Commit(self.record.version)
+        self.dirty = True
+        self._open(None)
+
+    def describe(self, files: dict[str, LoadedFile], *, edited: bool) -> None:
+        """States which files the store was loaded from, and whether it holds anything else."""
+        if (files, edited) != (self.record.files, self.record.edited):
+            self.record = replace(self.record, files=files, edited=edited)
+            self.dirty = True
+
+    def add_prefixes(self, prefixes: dict[str, str]) -> None:
+        self.record = replace(self.record, prefixes=prefixes | self.record.prefixes)
+
+    def snapshot(self) -> Snapshot:
+        """The state so far, safe on the disk. It is not the current one until the writer commits it."""
+        if self.dirty:
+            version = changes.new_version(self._count)
+            path, log = self._directory / version, self.path / changes.LOG
+            size = changes.append(log, self._changes, version)
+            sync(log)
+            self.store.backup(path)
+            os.link(log, path / changes.LOG)
+            self.record = replace(self.record, version=version, triples=self.triples, log_size=size)
+            self.record.write(path)
+            sync(path)
+            sync(self._directory)
+            self._changes, self.dirty = [], False
+        return Snapshot(self._directory / self.record.version)
+
+    def close(self) -> None:
+        del self.store
+
+    def _open(self, base: Snapshot | None) -> None:
+        self.path = self._directory / f"work-{secrets.token_hex(4)}"
+        self._changes = [] if base else None
+        if base:
+            clone(base.path, self.path)
+            os.truncate(self.path / changes.LOG, base.commit.log_size)
+        self.store = Store(self.path)
+
+    def _edit(self) -> None:
+        self.dirty = True
+        if not self.record.edited:
+            self.record = replace(self.record, edited=True)
+
+    def _note(self, change: Change) -> None:
+        self._edit()
+        self._count += 1
+        self.triples += 1 if change.added else -1
+        if self._changes is not None and len(self._changes) < LOGGED_CHANGES:
+            self._changes.append(change)
+        else:
+            self._changes = None

@@ -1,0 +1,117 @@
+"""The one writer of a data folder.
+
+It changes a scratch copy of the store. A commit writes that copy out as a snapshot, and then names it in
+`store/current` by an atomic rename. A failure or a crash before the rename leaves nothing to repair: the scratch copy
+is thrown away, and the next one is cloned from the current snapshot.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self, TypeVar
+
+from boxql.errors import BoxqlError
+from boxql.store.folder import create, disk_errors, lock, write_atomically
+from boxql.store.snapshot import Snapshot, newest, remove_unless_read
+from boxql.store.transaction import Transaction
+
+T = TypeVar("T")
+
+# RocksDB's manifest grows with each commit and is copied by each. Opening the store again starts a new one.
+COMMITS_PER_OPENING = 200
+
+
+class Writer:
+    """Makes the folder if there is none, and holds it until `close`. Threads take turns."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._directory = folder / "store"
+        self._turn = threading.Lock()
+        self._work: Transaction | None = None
+        self._commits = 0
+        with disk_errors(folder):
+            create(folder)
+            self._lock = lock(folder, "writer", "Stop it first, or send the change to it if it is a writable server.")
+            try:
+                self._directory.mkdir(exist_ok=True)
+                self.snapshot: Snapshot = self._first_snapshot()
+                self._sweep()
+            except BaseException:
+                self._lock.close()
+                raise
+
+    @property
+    def version(self) -> str:
+        return self.snapshot.version
+
+    @property
+    def triples(self) -> int:
+        return self.snapshot.triples
+
+    @contextmanager
+    def transaction(self) -> Iterator[Transaction]:
+        """All or nothing. When the block has ended, its changes are on the disk and in the newest snapshot."""
+        with self._turn, disk_errors(self.folder):
+            if self._lock.closed:
+                raise ValueError("The writer is closed.")
+            try:
+                work = self._work = self._work or Transaction(self._directory, self.snapshot)
+                yield work
+                if self._uncommitted():
+                    self.snapshot = self._commit(work)
+            finally:
+                if self._uncommitted() or self._commits >= COMMITS_PER_OPENING:
+                    self._discard()
+                    self.snapshot = newest(self.folder, self.snapshot)
+                self._sweep()
+
+    def commit_together(self, jobs: Sequence[Callable[[Transaction], T]]) -> list[T | BoxqlError]:
+        """Runs jobs in order, each all or nothing, for the price of one commit. If one fails, the others run again."""
+        try:
+            with self.transaction() as transaction:
+                return [job(transaction) for job in jobs]
+        except BoxqlError as error:
+            if len(jobs) == 1:
+                return [error]
+        return [outcome for job in jobs for outcome in self.commit_together([job])]
+
+    def close(self) -> None:
+        with self._turn, self._lock:
+            if self._work:
+                self._discard()
+                self._sweep()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _first_snapshot(self) -> Snapshot:
+        # With data but no pointer to it, the folder is damaged, not new: `newest` says so, and nothing is swept.
+        first_attempts = ("0-", "work-", ".")
+        if any(not path.name.startswith(first_attempts) for path in self._directory.iterdir()):
+            return newest(self.folder)
+        self._work = Transaction(self._directory, None)
+        return self._commit(self._work)
+
+    def _commit(self, work: Transaction) -> Snapshot:
+        snapshot = work.snapshot()
+        write_atomically(self._directory / "current", snapshot.version)
+        self._commits += 1
+        return snapshot
+
+    def _uncommitted(self) -> bool:
+        return self._work is not None and (self._work.dirty or self._work.record.version != self.version)
+
+    def _discard(self) -> None:
+        if self._work:
+            self._work.close()
+        self._work, self._commits = None, 0
+
+    def _sweep(self) -> None:
+        for path in self._directory.iterdir():
+            if path.is_dir() and path != self.snapshot.path and not (self._work and path == self._work.path):
+                remove_unless_read(path)
