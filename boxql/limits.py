@@ -17,3 +17,36 @@ WAITING = 128
 
 # Brackets of any kind inside one another. Oxigraph's stack gives out at about 2,000; people write a dozen.
 NESTING = 64
+
+# Seconds that a request waits for a worker to start, beyond --timeout. Loading a large model is the slow case.
+START_SECONDS = 60.0
+
+# Open connections to a server. Most systems allow a process 1,024 files.
+CONNECTIONS = 900
+
+# Parameters in one request. Nearly all of them would name the graphs of a dataset.
+PARAMETERS = 10_000
+
+# Bytes of replies that a server keeps in its own memory.
+CACHE_BYTES = 256 * 2**20
+
+# Bytes in one reply that is still cached: about 100,000 rows of JSON.
+CACHE_ENTRY_BYTES = 48 * 2**20
+
+# Bytes in one reply that still goes to Redis, which does nothing else while it moves one.
+REDIS_ENTRY_BYTES = 8 * 2**20
+
+# Parts in a row, such as `a || b || ...` or the patterns of a group. Oxigraph nests them, and so uses stack for each.
+CHAIN = 2_000
+
+# Patterns that one block may predict. Search time grows with each, and confidences fall.
+BLOCK_PATTERNS = 64
+
+# Ways to choose among the UNIONs of one block. Each is a search of its own.
+BLOCK_BRANCHES = 64
+
+# Predicted rows of one block, and so the largest TOP. They go to Oxigraph as text.
+ROWS = 100_000
+
+# Named graphs that `GRAPH ?g` may range over around a block. Each is a search of its own.
+BLOCK_GRAPHS = 100

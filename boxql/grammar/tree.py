@@ -1,6 +1,7 @@
 """Reading a parse tree, and writing it back out as text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 
 import lark
 from lark import Token
@@ -8,6 +9,9 @@ from pyoxigraph import NamedNode
 
 Tree = lark.Tree[Token]
 Node = Tree | Token
+
+Replacements = Mapping[int, str]
+"""Text to write in place of some nodes, by their `id`."""
 
 
 def children(tree: Tree, *rules: str) -> list[Tree]:
@@ -17,6 +21,21 @@ def children(tree: Tree, *rules: str) -> list[Tree]:
 
 def child(tree: Tree, rule: str) -> Tree | None:
     return next(iter(children(tree, rule)), None)
+
+
+def paths(tree: Tree, *rules: str) -> Iterator[tuple[Tree, ...]]:
+    """For each subtree of the given rules, in text order, the way from `tree` down to it."""
+    stack: list[tuple[Tree, ...]] = [(tree,)]
+    while stack:
+        path = stack.pop()
+        if path[-1].data in rules:
+            yield path
+        stack += [(*path, subtree) for subtree in reversed(children(path[-1]))]
+
+
+def find(tree: Tree, *rules: str) -> list[Tree]:
+    """The subtrees of the given rules at any depth, in text order."""
+    return [path[-1] for path in paths(tree, *rules)]
 
 
 def tokens(node: Node) -> Iterator[Token]:
@@ -30,24 +49,38 @@ def tokens(node: Node) -> Iterator[Token]:
             stack.extend(reversed(node.children))
 
 
+def leaves(tree: Tree, terminal: str) -> list[Token]:
+    """The tokens of one type directly below `tree`."""
+    return [node for node in tree.children if isinstance(node, Token) and node.type == terminal]
+
+
 def has_keyword(tree: Tree, keyword: str) -> bool:
     """Whether the upper-case `keyword` stands directly below `tree`."""
-    return any(isinstance(node, Token) and node.type == keyword for node in tree.children)
+    return bool(leaves(tree, keyword))
+
+
+def named(token: Token) -> NamedNode:
+    return NamedNode(token.value[1:-1])
 
 
 def iri(tree: Tree) -> NamedNode | None:
     """The first IRI directly below `tree`: the name of a GRAPH, SERVICE, FROM, USING, WITH or LOAD."""
-    found = (node for node in tree.children if isinstance(node, Token) and node.type == "IRI")
-    return next((NamedNode(token.value[1:-1]) for token in found), None)
+    return next(map(named, leaves(tree, "IRI")), None)
 
 
-def write(*nodes: Node) -> str:
+def write(*nodes: Node, replacing: Replacements = MappingProxyType({})) -> str:
     """SPARQL text with every IRI in full, so that it needs no prefixes."""
     pieces: list[str] = []
-    for node in nodes:
-        for token in tokens(node):
+    stack = list(reversed(nodes))
+    while stack:
+        node = stack.pop()
+        if id(node) in replacing:
+            pieces += replacing[id(node)], " "
+        elif isinstance(node, Token):
             # Oxigraph takes no space between some functions and their brackets, nor after some arguments.
-            if token.type in ("COMMA", "RPAR") and pieces and pieces[-1] == " ":
+            if node.type in ("COMMA", "RPAR") and pieces and pieces[-1] == " ":
                 pieces.pop()
-            pieces += (token.value,) if token.type == "FUNCTION" else (token.value, " ")
+            pieces += (node.value,) if node.type == "FUNCTION" else (node.value, " ")
+        else:
+            stack.extend(reversed(node.children))
     return "".join(pieces).rstrip()
