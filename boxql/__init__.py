@@ -1,1 +1,37 @@
 """A SPARQL endpoint that also finds the answers that a graph is missing."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from boxql.errors import BoxqlError, Notice
+
+if TYPE_CHECKING:
+    from flask import Flask
+
+    from boxql.database import Database
+
+__all__ = ["BoxqlError", "Notice", "create_app", "open"]
+
+
+def open(
+    data: str | os.PathLike[str] = "boxql-data",
+    *,
+    union_default_graph: bool = False,
+    fallback: bool = False,
+    allow_service: tuple[str, ...] = (),
+) -> "Database":
+    """Opens a data folder, and makes it if there is none. The options are those of `boxql serve`."""
+    from boxql.answer.engine import EngineSettings
+    from boxql.database import Database
+
+    settings = EngineSettings(union_default_graph=union_default_graph, allow_service=allow_service, fallback=fallback)
+    return Database(Path(data), settings)
+
+
+def create_app(data: str | os.PathLike[str] = "boxql-data", **options: Any) -> "Flask":
+    """The endpoint, for a WSGI server with one process and any number of threads. Options are as in `boxql serve`."""
+    from boxql.endpoint import app
+    from boxql.endpoint.settings import Settings
+
+    return app.create_app(Settings(Path(data), **{"token": os.environ.get("BOXQL_TOKEN") or None, **options}))

@@ -9,6 +9,10 @@ class InvalidInput(BoxqlError):
     """A query, update, file or option is wrong."""
 
 
+class InvalidRdf(InvalidInput):
+    """An RDF document has a fault that lenient loading can repair or skip."""
+
+
 class Forbidden(BoxqlError):
     """The request is valid, but the settings do not allow it."""
 
@@ -27,3 +31,7 @@ class TooLittleData(BoxqlError):
 
 class FolderError(BoxqlError):
     """The data folder cannot be used: it is held by another process, damaged, full, or of another format."""
+
+
+class Notice(UserWarning):
+    """Not an error: something that a user of the Python API should know about a result."""

@@ -12,12 +12,12 @@ RECORD = "commit.json"
 
 @dataclass(frozen=True)
 class LoadOptions:
-    """`graph` takes the triples that name no graph. `format` is an extension or a media type."""
+    """`graph` takes the triples that name no graph. `syntax` is an extension or a media type."""
 
     graph: str | None = None
     base: str | None = None
     lenient: bool = False
-    format: str | None = None
+    syntax: str | None = None
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from boxql.errors import FolderError, InvalidInput
 from boxql.store.commit import LoadedFile, LoadOptions
-from boxql.store.loading import Loaded, iri, load
+from boxql.store.loading import Loaded, graph_name, iri, load
 from boxql.store.source import Source, rdf_files
 from boxql.store.transaction import Transaction
 from boxql.store.writer import Writer
@@ -29,13 +29,18 @@ def load_files(
     """Loads files and folders of files, and yields each file once it is committed.
 
     `replace` first drops `options.graph`, or without one everything. Then all files are one commit, so that a fault in
-    any of them keeps the old data.
+    any of them keeps the old data. A file that the store is known to hold is left out: its blank nodes would double.
     """
     files = {file: LoadedFile(_sha256(file), options) for file in rdf_files(paths)}
     if replace:
         yield from _replace(writer, files, options.graph, progress)
-    else:
-        yield from _add(writer, files, progress)
+        return
+    for path, file in files.items():
+        commit = writer.snapshot.commit
+        if not commit.edited and (earlier := commit.files.get(_key(path))) and not _differs(earlier, file):
+            yield Loaded(str(path), 0, ())
+        else:
+            yield from _add(writer, {path: file}, progress)
 
 
 def follow_files(
@@ -65,6 +70,15 @@ def follow_files(
         yield from _replace(writer, files, None, progress)
 
 
+def make_room(transaction: Transaction, graph: str | None) -> None:
+    """Drops what a load replaces: one graph, or without one everything."""
+    if name := graph_name(graph):
+        transaction.drop_graph(name)
+    if not name or not transaction.triples:
+        transaction.drop_all()
+        transaction.describe({}, edited=False)
+
+
 def _differs(earlier: LoadedFile, now: LoadedFile) -> bool:
     """Whether they give other triples. Leniency cannot: it only decides whether a file loads."""
     return earlier != changed(now, options=changed(now.options, lenient=earlier.options.lenient))
@@ -90,18 +104,16 @@ def _add(writer: Writer, files: dict[Path, LoadedFile], progress: Progress) -> I
 
 def _replace(writer: Writer, files: dict[Path, LoadedFile], graph: str | None, progress: Progress) -> list[Loaded]:
     with writer.transaction() as transaction:
-        if graph:
-            transaction.drop_graph(iri(graph, "The graph"))
-        if not graph or not transaction.triples:
-            transaction.drop_all()
+        make_room(transaction, graph)
         return [_load(transaction, path, file, progress) for path, file in files.items()]
 
 
 def _load(transaction: Transaction, path: Path, file: LoadedFile, progress: Progress) -> Loaded:
     options, before = file.options, transaction.record
-    source = Source.from_file(path, options.format, options.base and iri(options.base, "The base").value)
-    graph = iri(options.graph, "The graph") if options.graph else None
-    loaded = load(transaction, source, graph, lenient=options.lenient, progress=partial(progress, path))
+    source = Source.from_file(path, options.syntax, options.base and iri(options.base, "The base").value)
+    loaded = load(
+        transaction, source, graph_name(options.graph), lenient=options.lenient, progress=partial(progress, path)
+    )
     over_another = _differs(before.files.get(_key(path), file), file)
     transaction.describe(before.files | {_key(path): file}, edited=before.edited or over_another)
     return loaded

@@ -10,14 +10,17 @@ store/work-*   the writer's scratch copy, never read after a crash
 import fcntl
 import os
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
 from boxql.errors import FolderError
 
 FORMAT = "boxql 1"
+# How long a lock is waited for. Its holder may be the child of a server that was killed a moment ago.
+LOCK_SECONDS = 1.0
 
 
 def check(folder: Path) -> None:
@@ -43,22 +46,41 @@ def create(folder: Path) -> None:
     check(folder)
 
 
-def lock(folder: Path, role: str, advice: str) -> IO[str]:
+def lock(folder: Path, role: str, advice: str) -> IO[bytes]:
     """Takes a role that one process has at a time, until the returned file is closed or the process ends."""
-    file = (folder / f"{role}.lock").open("a+")
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        with file:
-            file.seek(0)
-            raise FolderError(f"{folder} is in use by another {role} (process {file.read()}). {advice}") from None
-    file.truncate(0)
-    print(os.getpid(), end="", file=file, flush=True)
+    path = folder / f"{role}.lock"
+    path.touch()
+    with ExitStack() as on_failure:
+        file = on_failure.enter_context(path.open("r+b", buffering=0))
+        deadline = time.monotonic() + LOCK_SECONDS
+        while not try_lock(file.fileno(), fcntl.LOCK_EX):
+            if time.monotonic() > deadline:
+                holder = file.read().decode(errors="replace").strip()
+                raise FolderError(f"{folder} is in use by another {role} (process {holder}). {advice}")
+            time.sleep(0.01)
+        # Written in place, which works on a full disk too.
+        file.write(b"%10d" % os.getpid())
+        on_failure.pop_all()
     return file
 
 
-def training_lock(folder: Path) -> IO[str]:
+def try_lock(descriptor: int, kind: int) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def training_lock(folder: Path) -> IO[bytes]:
     return lock(folder, "trainer", "Wait until it has finished: `boxql status` shows its model.")
+
+
+def is_training(folder: Path) -> bool:
+    if not (folder / "trainer.lock").exists():
+        return False
+    with (folder / "trainer.lock").open("rb") as file:
+        return not try_lock(file.fileno(), fcntl.LOCK_SH)
 
 
 def write_atomically(path: Path, text: str) -> None:

@@ -13,8 +13,8 @@ from pyoxigraph import Store
 from boxql.errors import FolderError
 from boxql.store import changes
 from boxql.store.changes import Change
-from boxql.store.commit import Commit
-from boxql.store.folder import check, disk_errors
+from boxql.store.commit import RECORD, Commit
+from boxql.store.folder import check, disk_errors, try_lock
 
 
 class Snapshot:
@@ -29,9 +29,19 @@ class Snapshot:
             self.commit = Commit.read(path)
         except (ValueError, KeyError, TypeError) as error:
             raise _damaged(path, error) from error
-        self.version = self.commit.version
-        self.triples = self.commit.triples
-        self.prefixes = self.commit.prefixes
+
+    @property
+    def version(self) -> str:
+        return self.commit.version
+
+    @property
+    def triples(self) -> int:
+        return self.commit.triples
+
+    @property
+    def prefixes(self) -> dict[str, str]:
+        """Those that the loaded files declared."""
+        return self.commit.prefixes
 
     @cached_property
     def store(self) -> Store:
@@ -45,6 +55,16 @@ class Snapshot:
         if version == self.version:
             return ()
         return changes.read(self.path / changes.LOG, self.commit.log_size, version)
+
+
+class Uncommitted(Snapshot):
+    """A store that is still being written, for one read between two changes. No log leads to its version."""
+
+    def __init__(self, store: Store, commit: Commit) -> None:
+        self.store, self.commit = store, commit
+
+    def changes_since(self, version: str) -> None:
+        return None
 
 
 def current_version(folder: Path) -> str:
@@ -79,10 +99,10 @@ def remove_unless_read(path: Path) -> None:
     """Removes a snapshot, or the remains of one, unless some process is reading it."""
     pin = os.open(path, os.O_RDONLY)
     try:
-        fcntl.flock(pin, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        shutil.rmtree(path, ignore_errors=True)
-    except BlockingIOError:
-        pass
+        if try_lock(pin, fcntl.LOCK_EX):
+            # The record goes first: if this is cut short, no reader takes what is left for a snapshot.
+            (path / RECORD).unlink(missing_ok=True)
+            shutil.rmtree(path, ignore_errors=True)
     finally:
         os.close(pin)
 

@@ -8,8 +8,7 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, Self, cast
@@ -22,6 +21,7 @@ DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2"
 EXTENSIONS = ("ttl", "nt", "nq", "trig", "n3", "rdf", "rdfs", "owl", "xml", "jsonld")
 _ALIASES = {"owl": "rdf", "rdfs": "rdf", "turtle": "ttl", "ntriples": "nt", "nquads": "nq", "json-ld": "jsonld"}
 _XML_ENCODING = re.compile(r"""\A(<\?xml[^>]*?\sencoding\s*=\s*["'])([\w.:-]+)""")
+_TURTLE = re.compile(rb"\s*(@prefix|@base|prefix\s|base\s|#)", re.IGNORECASE)
 _CHUNK = 1 << 16
 
 
@@ -39,12 +39,12 @@ def extension(path: Path) -> str:
     return uncompressed(path).suffix[1:].lower()
 
 
-def format_of(path: Path, name: str | None = None) -> RdfFormat:
+def format_of(path: Path, name: str | None, option: str) -> RdfFormat:
     """The syntax that was named, or else the one that the path's extension stands for."""
     if found := rdf_format(name or extension(path)):
         return found
     problem = f"{name!r} is not an RDF syntax" if name else f"{path}: its name does not tell its RDF syntax"
-    raise InvalidInput(f"{problem}. Use --format with one of {', '.join(EXTENSIONS)}.")
+    raise InvalidInput(f"{problem}. Name one with --{option}: {', '.join(EXTENSIONS)}.")
 
 
 def rdf_files(paths: Iterable[Path]) -> list[Path]:
@@ -80,58 +80,57 @@ class Source:
     name: str
     format: RdfFormat
     base: str | None
-    size: int
     opener: Callable[[], IO[bytes]]
     compression: str = ""
 
     @classmethod
-    def from_file(cls, path: Path, format: str | None = None, base: str | None = None) -> Self:
+    def from_file(cls, path: Path, syntax: str | None = None, base: str | None = None) -> Self:
         base = base or uncompressed(path.resolve()).as_uri()
-        opener = partial(path.open, "rb")
-        return cls(str(path), format_of(path, format), base, path.stat().st_size, opener, path.suffix.lower())
+        format, opener = format_of(path, syntax, "syntax"), partial(path.open, "rb")
+        source = cls(str(path), format, base, opener, path.suffix.lower())
+        # Ontology editors save any syntax as .owl.
+        if not syntax and extension(path) == "owl" and _TURTLE.match(next(source.chunks(), b"")):
+            return replace(source, format=RdfFormat.TURTLE)
+        return source
 
     @classmethod
     def from_bytes(cls, content: bytes, format: RdfFormat, base: str | None = None, name: str = "The data") -> Self:
-        return cls(name, format, base, len(content), partial(io.BytesIO, content))
+        return cls(name, format, base, partial(io.BytesIO, content))
 
-    @contextmanager
-    def open(self, progress: Callable[[int], None] = lambda _: None) -> Iterator[IO[bytes]]:
-        """The document in UTF-8 with Unix line ends. `progress` is told how many of its `size` bytes were read."""
-        with self._read_errors():
-            file = self.opener()
-        with file:
-            yield cast(IO[bytes], Chunks(self._chunks(file, progress)))
-
-    def _chunks(self, file: IO[bytes], progress: Callable[[int], None]) -> Iterator[bytes]:
-        with self._read_errors():
-            content = io.BufferedReader(DECOMPRESSORS.get(self.compression, lambda plain: plain)(file))
-            head = content.peek()
-            declared = _XML_ENCODING.match(head.decode("latin-1"))
-            # Bytes that are not of the encoding pass through, so that the parser can name their line.
-            text = io.TextIOWrapper(content, declared[2] if declared else json.detect_encoding(head), "surrogateescape")
-            chunk = _XML_ENCODING.sub(r"\1UTF-8", text.read(_CHUNK))
-            while chunk:
-                yield chunk.encode(errors="surrogateescape")
-                progress(file.tell())
-                chunk = text.read(_CHUNK)
-
-    @contextmanager
-    def _read_errors(self) -> Iterator[None]:
+    def chunks(self, progress: Callable[[int], None] = lambda _: None) -> Iterator[bytes]:
+        """The document in UTF-8 with Unix line ends. `progress` is told how many bytes of the file were read."""
         try:
-            yield
+            with self.opener() as file:
+                content = io.BufferedReader(DECOMPRESSORS.get(self.compression, lambda plain: plain)(file))
+                head = content.peek()
+                declared = _XML_ENCODING.match(head.decode("latin-1"))
+                encoding = declared[2] if declared else json.detect_encoding(head)
+                # Bytes that are not of the encoding pass through, so that the parser can name their line.
+                with io.TextIOWrapper(content, encoding, "surrogateescape") as text:
+                    chunk = _XML_ENCODING.sub(r"\1UTF-8", text.read(_CHUNK))
+                    while chunk:
+                        yield chunk.encode(errors="surrogateescape")
+                        progress(file.tell())
+                        chunk = text.read(_CHUNK)
         except (OSError, EOFError, LookupError, UnicodeError, lzma.LZMAError, zlib.error) as error:
             raise InvalidInput(f"{self.name}: {getattr(error, 'strerror', None) or error}.") from error
 
 
-class Chunks:
-    """A readable stream over pieces of bytes. A read never goes past the end of a piece."""
+def stream(chunks: Iterator[bytes]) -> IO[bytes]:
+    """Pieces of bytes as a file to read. A read never goes past the end of a piece."""
+    return cast(IO[bytes], _Chunks(chunks))
 
+
+class _Chunks(io.RawIOBase):
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks = chunks
         self._chunk = io.BytesIO()
 
-    def read(self, size: int) -> bytes:
-        if not (content := self._chunk.read(size)):
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not (size := self._chunk.readinto(buffer)):
             self._chunk = io.BytesIO(next(self._chunks, b""))
-            content = self._chunk.read(size)
-        return content
+            size = self._chunk.readinto(buffer)
+        return size

@@ -12,7 +12,7 @@ from boxql.store import changes
 from boxql.store.changes import Change
 from boxql.store.commit import Commit, LoadedFile
 from boxql.store.folder import clone, sync
-from boxql.store.snapshot import Snapshot
+from boxql.store.snapshot import Snapshot, Uncommitted
 
 Graph = NamedNode | BlankNode | DefaultGraph
 
@@ -72,8 +72,8 @@ class Transaction:
     def drop_all(self) -> None:
         self._count += self.triples
         self.triples = 0
-        self.record = Commit(self.record.version)
-        self.dirty = True
+        self.record = replace(self.record, prefixes={}, files={})
+        self._edit()
         self._open(None)
 
     def describe(self, files: dict[str, LoadedFile], *, edited: bool) -> None:
@@ -84,6 +84,12 @@ class Transaction:
 
     def add_prefixes(self, prefixes: dict[str, str]) -> None:
         self.record = replace(self.record, prefixes=prefixes | self.record.prefixes)
+
+    def view(self) -> Snapshot:
+        """The state so far, at no cost. It is valid only until the next change."""
+        return Uncommitted(
+            self.store, replace(self.record, version=changes.new_version(self._count), triples=self.triples)
+        )
 
     def snapshot(self) -> Snapshot:
         """The state so far, safe on the disk. It is not the current one until the writer commits it."""

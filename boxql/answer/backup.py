@@ -1,0 +1,42 @@
+"""A copy of a data folder, made beside a running writer and trainer."""
+
+import secrets
+import shutil
+from pathlib import Path
+
+from boxql.answer.models import CARD, TrainingOptions, current_model
+from boxql.errors import InvalidInput
+from boxql.store.export import copy_durably, copy_snapshot
+from boxql.store.folder import check, create, disk_errors, sync
+from boxql.store.snapshot import newest
+
+
+def backup(folder: Path, target: Path) -> None:
+    """Copies the store, the model and the training options. `target` appears only once it is whole."""
+    target = target.resolve()
+    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
+    with disk_errors(target):
+        check(folder)
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise InvalidInput(f"{target} already exists. Name a new folder for the backup.")
+        try:
+            create(draft)
+            TrainingOptions.read(folder).save(draft)
+            # The model goes first, so that it is never newer than the store.
+            _copy_model(folder, draft)
+            copy_snapshot(newest(folder), draft)
+            draft.replace(target)
+            sync(target.parent)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _copy_model(folder: Path, target: Path) -> None:
+    """Copies again if the trainer switched models in the middle."""
+    while card := current_model(folder):
+        copy_durably(card.path, target / "models" / card.version)
+        sync(shutil.copyfile(folder / "models" / CARD, target / "models" / CARD))
+        sync(target / "models")
+        if (copy := current_model(target)) and copy.version == card.version:
+            return
+        shutil.rmtree(target / "models")

@@ -1,0 +1,53 @@
+"""The `boxql` command: its subcommands, and the one place where errors become exit codes."""
+
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+from boxql.cli.demo import demo
+from boxql.cli.export import backup, export
+from boxql.cli.load import load
+from boxql.cli.query import query, update
+from boxql.cli.serve import serve
+from boxql.cli.status import status
+from boxql.cli.train import train
+from boxql.errors import BoxqlError
+
+COMMANDS = [serve, demo, load, train, query, update, status, export, backup]
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted.", err=True)
+            ctx.exit(128 + signal.SIGINT)
+        except BrokenPipeError:
+            # The reader has all that it wants, as `head` does. Leave without flushing the rest.
+            os._exit(128 + signal.SIGPIPE)
+        except (BoxqlError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=Commands, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="boxql", message="boxql %(version)s")
+def main() -> None:
+    """A SPARQL endpoint that also finds the answers that a graph is missing.
+
+    \b
+    Examples:
+      boxql demo
+      boxql serve films.ttl
+      boxql load films.ttl && boxql train
+      boxql query 'SELECT APPROX * { <http://example.org/film1> ?p ?o }'
+
+    Each option can also be set in the environment: --data as BOXQL_DATA, and so on.
+    """

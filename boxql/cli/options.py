@@ -1,0 +1,52 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+PATH = click.Path(path_type=Path, readable=False)
+
+
+def option(name: str, *aliases: str, **attributes: Any) -> Callable[[F], F]:
+    """An option that can also be set as BOXQL_<NAME>."""
+    variable = "BOXQL_" + name.partition("/")[0].removeprefix("--").replace("-", "_").upper()
+    return click.option(name, *aliases, envvar=variable, show_default=True, **attributes)
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for add in reversed(options):
+            command = add(command)
+        return command
+
+    return decorate
+
+
+data = option("--data", type=PATH, metavar="DIR", default="boxql-data", help="The data folder.")
+
+loading = together(
+    option("--graph", metavar="IRI", help="Load into this named graph."),
+    option("--base", metavar="IRI", help="Resolve relative IRIs against this, not the file's own address."),
+    option("--lenient", is_flag=True, help="Repair bad IRIs and skip bad statements, and report both."),
+    option("--syntax", metavar="NAME", help="ttl, nt, nq, trig, n3, rdf or jsonld, if the extension does not tell."),
+)
+
+# Each is None or empty unless given, and then the folder's saved value holds.
+training = together(
+    option("--budget", type=float, metavar="SECONDS", help="Stop training by this time at the latest."),
+    option("--seed", type=int, metavar="N", help="Seed of the random numbers in training."),
+    option("--device", metavar="D", help="auto, cpu, cuda or cuda:N."),
+    option("--model", metavar="NAME", help="box, or box-paper for the method as it was published."),
+    option("--missing-rate", type=float, metavar="P", help="The share of true facts that the graph lacks."),
+    option("--exclude-graph", "exclude_graphs", multiple=True, metavar="IRI", help="Never learn from this graph."),
+    option("--reset-options", is_flag=True, help="Forget the training options that the folder has saved."),
+)
+
+union_default_graph = option(
+    "--union-default-graph", is_flag=True, help="Make the default graph the union of all graphs that are not excluded."
+)
+allow_service = option("--allow-service", multiple=True, metavar="URL", help="Let SERVICE and LOAD fetch this address.")
+fallback = option("--fallback", is_flag=True, help="Answer a SELECT that has no stored row with predictions.")

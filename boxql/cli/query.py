@@ -1,0 +1,98 @@
+"""`boxql query` and `boxql update`."""
+
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from boxql.cli import options
+from boxql.cli.terminal import notify, say
+from boxql.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from boxql.answer.engine import Query
+
+request = options.together(
+    click.argument("text", required=False, metavar="[TEXT | @FILE]"),
+    options.data,
+    options.option("--base", metavar="IRI", help="Resolve relative IRIs against this."),
+    options.union_default_graph,
+    options.allow_service,
+)
+
+
+@click.command()
+@request
+@options.option(
+    "--format",
+    type=click.Choice(["table", "json", "csv", "tsv", "xml", "turtle"], case_sensitive=False),
+    help="By default a table on a terminal and TSV elsewhere; Turtle for a graph.",
+)
+@options.fallback
+@options.option("--explain", is_flag=True, help="Print how the query is answered, as JSON.")
+def query(text: str | None, data: Path, base: str | None, format: str | None, explain: bool, **settings: Any) -> None:
+    """Answer a SPARQL query, with or without APPROX.
+
+    The query is the argument, a file, or standard input. It works beside a running server.
+
+    \b
+    Examples:
+      boxql query 'SELECT APPROX * { <http://example.org/film1> ?p ?o }'
+      boxql query @missing-genres.rq --format csv > genres.csv
+    """
+    from boxql.answer.engine import Engine, EngineSettings
+    from boxql.cli.results import print_results
+    from boxql.store.snapshot import newest
+
+    asked, snapshot, engine = _read(text, base), newest(data), Engine(data, EngineSettings(**settings))
+    if explain:
+        click.echo(json.dumps(engine.explain(snapshot, asked), indent=2))
+        return
+    answer = engine.query(snapshot, asked)
+    notify(answer.notices)
+    print_results(answer, format, snapshot.prefixes)
+
+
+@click.command()
+@request
+def update(text: str | None, data: Path, base: str | None, **settings: Any) -> None:
+    """Run a SPARQL update, whole or not at all.
+
+    \b
+    Example:
+      boxql update 'DROP GRAPH <urn:boxql:predictions>'
+    """
+    from boxql.answer import update as updating
+    from boxql.answer.engine import Engine, EngineSettings
+    from boxql.store.writer import Writer
+
+    asked = _read(text, base)
+    with Writer(data) as writer:
+        with writer.transaction() as transaction:
+            notify(updating.update(transaction, Engine(data, EngineSettings(**settings)), asked))
+        say(f"The store has {writer.triples:,} triples.")
+
+
+def _read(text: str | None, base: str | None) -> "Query":
+    from boxql.answer.engine import Query
+    from boxql.store.source import read_text
+
+    # Oxigraph does not return to Python while it works, so only the system can obey Ctrl-C. The folder is safe.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if text is None and sys.stdin.isatty():
+        raise click.UsageError("Give the text, @FILE, or standard input.")
+    if text is None or text == "-":
+        return Query(read_text(sys.stdin.buffer.read(), "Standard input"), base=base)
+    if text.startswith("@"):
+        path = Path(text[1:]).expanduser()
+        try:
+            return Query(read_text(path.read_bytes(), str(path)), base=base or path.resolve().as_uri())
+        except OSError as error:
+            raise InvalidInput(f"{path}: {error.strerror}.") from error
+    if text.lower().endswith((".rq", ".ru", ".sparql")):
+        raise click.UsageError(f"To read a file, write @{text}")
+    return Query(read_text(os.fsencode(text), "The text"), base=base)

@@ -1,0 +1,78 @@
+"""A query's results on standard output: a standard document, or a table for people."""
+
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+
+from pyoxigraph import Literal, NamedNode, QueryBoolean, QueryResultsFormat, QuerySolutions, QueryTriples, RdfFormat
+from pyoxigraph import serialize as serialize_graph
+
+from boxql.answer.engine import Answer
+from boxql.cli.terminal import printable
+from boxql.errors import InvalidInput
+
+# Nobody reads more on a terminal, and laying out a table takes about a millisecond a row.
+TABLE_ROWS = 1000
+GRAPH_FORMATS = {"turtle": RdfFormat.TURTLE, "xml": RdfFormat.RDF_XML, "json": RdfFormat.JSON_LD}
+DOUBLE = NamedNode("http://www.w3.org/2001/XMLSchema#double")
+_FRACTION = re.compile(r"0\.\d+")
+
+
+def print_results(answer: Answer, format: str | None, prefixes: dict[str, str]) -> None:
+    results, output = answer.results, sys.stdout.buffer
+    if isinstance(results, QueryTriples):
+        if format and format not in GRAPH_FORMATS:
+            raise InvalidInput(f"A graph cannot be written as {format}. Use --format turtle, xml or json.")
+        serialize_graph(results, output, GRAPH_FORMATS[format or "turtle"], prefixes=prefixes)
+        return
+    format = format or ("table" if sys.stdout.isatty() else "tsv")
+    if format == "turtle":
+        raise InvalidInput("Only CONSTRUCT and DESCRIBE give a graph. Use --format table, json, csv, tsv or xml.")
+    if format != "table":
+        results.serialize(output, QueryResultsFormat.from_extension(format))
+        if format in ("json", "xml") or isinstance(results, QueryBoolean):
+            output.write(b"\n")
+    elif isinstance(results, QuerySolutions):
+        _print_solutions(results, prefixes, predicted=answer.model is not None)
+    else:
+        print("true" if results else "false")
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(name, overflow="fold") for name in columns), box=box.SIMPLE_HEAD, show_edge=False)
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    Console().print(table)
+
+
+def short_confidence(confidence: float) -> str:
+    """Three digits, and never rounded up to the 1 of a stored fact."""
+    return f"{min(confidence, 0.999):.3g}"
+
+
+def _print_solutions(solutions: QuerySolutions, prefixes: Mapping[str, str], *, predicted: bool) -> None:
+    rows = [[short_term(term, prefixes, predicted) for term in row] for row in islice(solutions, TABLE_ROWS)]
+    print_table([variable.value for variable in solutions.variables], rows)
+    if next(solutions, None) is not None:
+        print(f"The first {TABLE_ROWS:,} rows. --format tsv gives them all.")
+    else:
+        print(f"{len(rows):,} row{'' if len(rows) == 1 else 's'}")
+
+
+def short_term(term: object, prefixes: Mapping[str, str], predicted: bool = False) -> str:
+    if isinstance(term, NamedNode):
+        names = [
+            f"{name}:{term.value.removeprefix(iri)}" for name, iri in prefixes.items() if term.value.startswith(iri)
+        ]
+        return min(names, key=len, default=str(term))
+    if isinstance(term, Literal):
+        if predicted and term.datatype == DOUBLE and _FRACTION.fullmatch(term.value):
+            return short_confidence(float(term.value))
+        return f"{term.value} @{term.language}" if term.language else term.value
+    return "" if term is None else str(term)

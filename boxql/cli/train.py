@@ -1,0 +1,46 @@
+"""`boxql train`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from boxql.cli import options
+from boxql.cli.status import describe_quality
+from boxql.cli.terminal import progress_bar, say
+
+if TYPE_CHECKING:
+    from boxql.answer.models import ModelCard, TrainingOptions
+
+
+@click.command()
+@options.data
+@options.training
+def train(data: Path, **given: Any) -> None:
+    """Learn to predict the graph's missing facts.
+
+    It needs no option, and stops when it stops improving. Options are saved in the folder and govern later training.
+
+    \b
+    Examples:
+      boxql train
+      boxql train --budget 60
+    """
+    card = train_with_progress(data, training_options(data, given))
+    say(f"Trained model {card.version}. {describe_quality(card.quality)}")
+
+
+def training_options(folder: Path, given: dict[str, Any]) -> "TrainingOptions":
+    """The folder's saved options, overridden by those given."""
+    from boxql.answer.models import TrainingOptions
+
+    changes = {name: value for name, value in given.items() if value not in (None, ())}
+    return replace(TrainingOptions() if changes.pop("reset_options") else TrainingOptions.read(folder), **changes)
+
+
+def train_with_progress(folder: Path, how: "TrainingOptions") -> "ModelCard":
+    from boxql.answer.trainer import train_folder
+
+    with progress_bar() as show:
+        return train_folder(folder, how, lambda progress: show(progress.stage.capitalize(), progress.done))

@@ -1,0 +1,67 @@
+"""The demo's graph: real facts about countries, from the countryinfo package, with some of them hidden."""
+
+import random
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import Any
+
+from countryinfo import all_countries
+from pyoxigraph import Literal, NamedNode, Triple
+
+NAMESPACE = "http://example.org/world/"
+PREFIXES = {"": NAMESPACE, "rdfs": "http://www.w3.org/2000/01/rdf-schema#"}
+TYPE = NamedNode("http://www.w3.org/1999/02/22-rdf-syntax-ns#type")
+LABEL = NamedNode(PREFIXES["rdfs"] + "label")
+# The field of a country's record, the predicate, and the class of its objects.
+FIELDS = [
+    ("region", "region", "Region"),
+    ("subregion", "subregion", "Subregion"),
+    ("languages", "language", "Language"),
+    ("currencies", "currency", "Currency"),
+    ("timezones", "timezone", "Timezone"),
+]
+HIDDEN_PER_PREDICATE = 5
+HIDDEN_PREDICATES = ["borders", "subregion", "language", "currency"]
+
+
+def world() -> tuple[list[Triple], list[Triple]]:
+    """The facts to store and the facts to hide. The hidden ones are drawn blindly, so some cannot be guessed."""
+    facts = list(dict.fromkeys(_facts()))
+    rng = random.Random(0)
+    hidden = [
+        fact
+        for predicate in map(_node, HIDDEN_PREDICATES)
+        for fact in rng.sample([fact for fact in facts if fact.predicate == predicate], HIDDEN_PER_PREDICATE)
+    ]
+    # A border is hidden from both of its sides, or finding it would be no feat.
+    gone = {(fact.predicate, frozenset([fact.subject, fact.object])) for fact in hidden}
+    return [fact for fact in facts if (fact.predicate, frozenset([fact.subject, fact.object])) not in gone], hidden
+
+
+def _facts() -> Iterator[Triple]:
+    records: list[dict[str, Any]] = sorted((country.info() for country in all_countries()), key=lambda r: r["name"])
+    # Some countries are listed under two names, and some parts of countries under the code of the whole.
+    by_code = {r["ISO"]["alpha3"]: r for r in sorted(records, key=lambda r: r.get("area") or 0) if r["ISO"]["alpha3"]}
+    for _, record in sorted(by_code.items()):
+        country = _node(record["name"])
+        yield from _described(country, "Country", record["name"])
+        for code in record.get("borders") or []:
+            if code in by_code:
+                yield Triple(country, _node("borders"), _node(by_code[code]["name"]))
+        for field, predicate, kind in FIELDS:
+            values = record.get(field) or []
+            for value in [values] if isinstance(values, str) else values:
+                yield Triple(country, _node(predicate), _node(value))
+                yield from _described(_node(value), kind, value)
+
+
+def _described(node: NamedNode, kind: str, label: str) -> Iterator[Triple]:
+    yield Triple(node, TYPE, _node(kind))
+    yield Triple(node, LABEL, Literal(label))
+
+
+def _node(name: str) -> NamedNode:
+    """An IRI that can be typed as a prefixed name: `:Sao_Tome_and_Principe`, `:UTC-04_00`."""
+    plain = unicodedata.normalize("NFKD", name.replace("\N{MINUS SIGN}", "-")).encode("ascii", "ignore").decode()
+    return NamedNode(NAMESPACE + re.sub(r"[^\w-]+", "_", plain).strip("_"))

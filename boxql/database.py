@@ -1,0 +1,131 @@
+"""The Python API: a data folder to load, train and query. Graphs come in and results go out as rdflib's."""
+
+import os
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace as changed
+from pathlib import Path
+from typing import Any, Self
+
+import rdflib
+from rdflib.query import Result
+
+from boxql.answer.backup import backup
+from boxql.answer.engine import Engine, EngineSettings, Query
+from boxql.answer.models import Progress, TrainingOptions
+from boxql.answer.status import folder_status
+from boxql.answer.trainer import train_folder
+from boxql.answer.update import update
+from boxql.errors import Notice
+from boxql.rdflib_bridge import to_result, to_source
+from boxql.store.commit import LoadOptions
+from boxql.store.export import export_file
+from boxql.store.files import load_files, make_room
+from boxql.store.loading import graph_name, load
+from boxql.store.snapshot import Snapshot, newest
+from boxql.store.writer import Writer
+
+File = str | os.PathLike[str]
+
+
+class Database:
+    """Reading works beside a server. The first write takes the folder, and holds it until `close`."""
+
+    def __init__(self, folder: Path, settings: EngineSettings) -> None:
+        self.folder = folder.absolute()
+        if not (folder / "format").exists():
+            Writer(folder).close()
+        self._engine = Engine(self.folder, settings)
+        self._snapshot: Snapshot | None = newest(self.folder)
+        self._writer: Writer | None = None
+        self._turn = threading.RLock()
+
+    def load(
+        self,
+        source: File | rdflib.Graph,
+        *,
+        graph: str | None = None,
+        base: str | None = None,
+        lenient: bool = False,
+        syntax: str | None = None,
+        replace: bool = False,
+    ) -> int:
+        """Loads a file, a folder of files, or an rdflib graph or dataset. Returns how many triples were new."""
+        with self._turn:
+            if isinstance(source, rdflib.Graph):
+                with self._writing().transaction() as transaction:
+                    if replace:
+                        make_room(transaction, graph)
+                    loaded = [load(transaction, to_source(source, base), graph_name(graph), lenient=lenient)]
+            else:
+                options = LoadOptions(graph, base, lenient, syntax)
+                loaded = list(load_files(self._writing(), [Path(source)], options, replace=replace))
+        _warn(notice for file in loaded for notice in file.notices)
+        return sum(file.added for file in loaded)
+
+    def train(self, *, progress: Callable[[Progress], None] = lambda _: None, **options: Any) -> dict[str, Any]:
+        """Trains a model, and returns its quality. Options are the fields of `TrainingOptions`, and are saved."""
+        return train_folder(self.folder, changed(TrainingOptions.read(self.folder), **options), progress).quality
+
+    def query(
+        self,
+        text: str,
+        *,
+        default_graphs: Sequence[str] = (),
+        named_graphs: Sequence[str] = (),
+        base: str | None = None,
+    ) -> Result:
+        """Answers a SPARQL query, with or without APPROX."""
+        with self._turn:
+            answer = self._engine.query(self._newest(), Query(text, tuple(default_graphs), tuple(named_graphs), base))
+            result = to_result(answer.results)
+        _warn(answer.notices)
+        return result
+
+    def update(self, text: str, *, base: str | None = None) -> None:
+        """Runs a SPARQL update, whole or not at all. It is on the disk when this returns."""
+        with self._turn, self._writing().transaction() as transaction:
+            notices = update(transaction, self._engine, Query(text, base=base))
+        _warn(notices)
+
+    def explain(self, text: str) -> dict[str, Any]:
+        """How a query is answered, as at `/explain`."""
+        with self._turn:
+            return self._engine.explain(self._newest(), Query(text))
+
+    def status(self) -> dict[str, Any]:
+        return folder_status(self.folder)
+
+    def export(self, file: File, *, format: str | None = None, graph: str | None = None) -> None:
+        export_file(newest(self.folder), Path(file), format, graph)
+
+    def backup(self, target: File) -> None:
+        backup(self.folder, Path(target))
+
+    def close(self) -> None:
+        """Gives the folder free."""
+        with self._turn:
+            self._snapshot = None
+            if self._writer:
+                self._writer.close()
+                self._writer = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _newest(self) -> Snapshot:
+        self._snapshot = newest(self.folder, self._snapshot)
+        return self._snapshot
+
+    def _writing(self) -> Writer:
+        self._writer = self._writer or Writer(self.folder)
+        return self._writer
+
+
+def _warn(notices: Iterable[str]) -> None:
+    for notice in notices:
+        warnings.warn(notice, Notice, stacklevel=3)

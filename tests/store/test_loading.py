@@ -1,0 +1,156 @@
+import bz2
+import gzip
+import lzma
+
+import pytest
+from pyoxigraph import NamedNode, RdfFormat, parse, serialize
+
+from boxql.errors import InvalidInput
+from boxql.store.commit import LoadOptions
+from boxql.store.files import load_files
+from boxql.store.loading import SMALL_TRIPLES, load
+from boxql.store.source import Source, read_text
+from boxql.store.writer import Writer
+from tests.needs import shared
+
+TURTLE = '''@prefix : <http://example.org/> .
+:café :name "Café"@fr ;
+    :note """two
+lines""" .
+'''
+TRIPLES = list(parse(TURTLE, RdfFormat.TURTLE))
+XML = serialize(TRIPLES, format=RdfFormat.RDF_XML).decode()
+MANY = "".join(f"<urn:s{n}> <urn:p> _:b{n % 7} .\n" for n in range(SMALL_TRIPLES + 1))
+
+
+@pytest.fixture(scope="module")
+def shared_writer(tmp_path_factory):
+    with Writer(tmp_path_factory.mktemp("loading")) as writer:
+        yield writer
+
+
+@pytest.fixture
+def loaded(shared_writer, tmp_path):
+    """Loads one file into an empty store, and gives the quads and the notices."""
+
+    def run(name, content, **options):
+        if shared_writer.triples:
+            with shared_writer.transaction() as transaction:
+                transaction.remove(transaction.store)
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        (result,) = load_files(shared_writer, [tmp_path / name], LoadOptions(**options))
+        assert result.added == shared_writer.triples
+        return set(shared_writer.snapshot.store), "\n".join(result.notices)
+
+    return run
+
+
+FORMS = {
+    **{
+        f"a.{name}": serialize(TRIPLES, format=RdfFormat.from_extension(name))
+        for name in ["nt", "nq", "trig", "n3", "jsonld"]
+    },
+    "mark.ttl": TURTLE.encode("utf-8-sig"),
+    "wide.ttl": TURTLE.encode("utf-16"),
+    "windows.ttl": TURTLE.replace("\n", "\r\n"),
+    "a.ttl.gz": gzip.compress(TURTLE.encode("utf-8-sig")),
+    "a.ttl.bz2": bz2.compress(TURTLE.encode()),
+    "Données d'été.TTL.XZ": lzma.compress(TURTLE.encode()),
+    "turtle.owl": TURTLE,
+    "a.owl": XML,
+    "windows.xml": XML.replace("\n", "\r\n").encode("utf-8-sig"),
+    "latin.rdf": XML.replace('encoding="UTF-8"', "encoding='ISO-8859-1'").encode("latin-1"),
+    "wide.rdf": XML.replace("UTF-8", "UTF-16").encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_each_form_of_a_file_gives_the_same_graph(loaded, name):
+    assert loaded(name, FORMS[name]) == (set(TRIPLES), "")
+
+
+FAULTS = {
+    "a.ttl": (TURTLE + ":a :b nowhere:c .", r"a.ttl, line 5, column 7: .*nowhere"),
+    "late.nt": (MANY + "<urn:a> <urn:b> .", rf"late.nt, line {SMALL_TRIPLES + 2}, column"),
+    "latin.ttl": (TURTLE.encode("latin-1"), "latin.ttl, line 2.*UTF-8"),
+    "cut.nt.gz": (gzip.compress((MANY * 20).encode())[:-20], "cut.nt.gz: Compressed file ended"),
+    "plain.nt.bz2": (MANY, "plain.nt.bz2: Invalid data"),
+    "cut.rdf": (XML.removesuffix("</rdf:RDF>"), r"cut.rdf, line \d+, .*ends too early"),
+    "space.rdf": (XML.replace("org/café", "org/a b"), "space.rdf, line 3: .*a b"),
+    "unknown.rdf": (XML.replace("UTF-8", "EBCDIC-9"), "unknown.rdf: unknown encoding"),
+    "pom.xml": ('<project xmlns="http://example.org/"><a>b</a></project>', "pom.xml, line 1: .*not RDF/XML"),
+    "other.owl": ('<Ontology xmlns="http://www.w3.org/2002/07/owl#"/>', "OWL/XML"),
+    "remote.jsonld": ('{"@context": "http://127.0.0.1:1/", "@id": "urn:a"}', "none is fetched"),
+    "table.csv": ("a,b", "table.csv: .*--syntax"),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_faulty_file_is_named_with_its_line_and_changes_nothing(loaded, shared_writer, name):
+    with pytest.raises(InvalidInput, match=FAULTS[name][1]):
+        loaded(name, FAULTS[name][0])
+    with shared_writer.transaction() as transaction:
+        assert len(transaction.store) == 0
+
+
+def test_an_external_entity_is_not_read(loaded, tmp_path):
+    (tmp_path / "local.txt").write_text("local")
+    declaration = f'?><!DOCTYPE r [<!ENTITY x SYSTEM "{(tmp_path / "local.txt").as_uri()}">]>'
+    with pytest.raises(InvalidInput):
+        loaded("a.rdf", XML.replace("?>", declaration).replace("Café", "&x;"))
+
+
+def test_relative_iris_resolve_against_the_base_or_else_the_file(loaded, tmp_path):
+    (quad,), notices = loaded("a.ttl", "<a> <urn:p> 1 .")
+    assert (quad.subject.value, "--base" in notices) == ((tmp_path / "a").as_uri(), True)
+    (quad,), notices = loaded("a.ttl", "<a> <urn:p> 1 .", base="http://example.org/")
+    assert (quad.subject.value, notices) == ("http://example.org/a", "")
+
+
+@pytest.mark.parametrize("content", [TURTLE, MANY], ids=["small", "large"])
+def test_loading_only_named_graphs_says_how_to_see_them(loaded, content):
+    quads, notices = loaded("data.txt", content, graph="urn:g", syntax="turtle")
+    assert {quad.graph_name for quad in quads} == {NamedNode("urn:g")}
+    assert "--union-default-graph" in notices
+
+
+def test_lenient_loading_reports_what_it_repairs_and_skips(loaded):
+    faulty = '<urn:a b> <urn:p> _:x .\n_:x <urn:p> "open .\n<relative> <urn:p> "1" .\n_:x <urn:p> "z" .\n'
+    quads, notices = loaded("a.nt", faulty, lenient=True)
+    (blank,) = (quad.object for quad in quads if quad.subject == NamedNode("urn:a%20b"))
+    assert [quad.object.value for quad in quads if quad.subject == blank] == ["z"]
+    assert len(quads) == 2
+    assert "let through <urn:a b> as <urn:a%20b>" in notices
+    assert "skipped line 2" in notices
+    assert "skipped <relative>" in notices
+
+
+def test_lenient_loading_goes_on_after_a_bad_turtle_statement(loaded):
+    quads, notices = loaded("a.ttl", "<urn:a> nowhere:p 1 .\n" + TURTLE, lenient=True)
+    assert (quads, "skipped line 1" in notices) == (set(TRIPLES), True)
+
+
+def test_lenient_loading_takes_a_published_file_with_a_bad_iri(writer):
+    file = shared("data/swdf/iswc-2008-complete.rdf.gz")
+    with pytest.raises(InvalidInput, match="line 5000"):
+        list(load_files(writer, [file]))
+    (result,) = load_files(writer, [file], LoadOptions(lenient=True))
+    assert "let through <http://events.linkeddata.org/iswc2008tutorial/ >" in result.notices[0]
+    assert len(list(parse(writer.snapshot.store.dump(format=RdfFormat.N_QUADS), RdfFormat.N_QUADS))) > 7000
+
+
+@pytest.mark.parametrize("start", ["", MANY], ids=["small", "large"])
+def test_a_document_of_triples_may_name_no_graph(writer, start):
+    source = Source.from_bytes(f"{start}<urn:a> <urn:b> <urn:c> <urn:g> .".encode(), RdfFormat.N_QUADS)
+    with pytest.raises(InvalidInput, match="Named graphs"), writer.transaction() as transaction:
+        load(transaction, source, only_triples=True)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_query_file_is_read_with_or_without_a_mark(encoding):
+    assert read_text('ASK {\r\n?s ?p "é" }'.encode(encoding), "a.rq") == 'ASK {\n?s ?p "é" }'
+
+
+def test_a_query_file_in_an_old_encoding_is_refused_with_its_line():
+    with pytest.raises(InvalidInput, match=r"a\.rq, line 2: .*UTF-8"):
+        read_text('ASK {\n?s ?p "é" }'.encode("latin-1"), "a.rq")
