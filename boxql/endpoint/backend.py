@@ -1,0 +1,104 @@
+"""The parts behind the routes, started and stopped together."""
+
+import threading
+from contextlib import ExitStack
+from importlib.metadata import version
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any
+
+from boxql.endpoint.cache import MemoryCache
+from boxql.endpoint.replies import log
+from boxql.endpoint.settings import Settings
+from boxql.endpoint.training import Training
+from boxql.endpoint.versions import Versions
+from boxql.endpoint.workers.pool import Pool
+from boxql.endpoint.writes import Writes
+from boxql.errors import BoxqlError
+
+if TYPE_CHECKING:
+    from boxql.endpoint.shared_cache import SharedCache
+
+# How soon a model from `boxql train` is noticed.
+LOOK_SECONDS = 0.2
+# Readers are light, and spare ones keep a few slow queries from holding up the quick ones.
+READERS_PER_CORE = 2
+
+
+class Backend:
+    """Readers answer exact queries and never load torch. Predictors are readers that have it loaded."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.cache = MemoryCache()
+        self.shared: SharedCache | None = None
+        self._release = version("boxql")
+        self._closed = threading.Event()
+        self._greetings: SimpleQueue[object] = SimpleQueue()
+        self.readers = Pool("reader", READERS_PER_CORE * settings.readers, settings)
+        self.predictors = Pool("predictor", settings.readers, settings, self._predictor_started)
+        self.pools = self.readers, self.predictors, Pool("writer", 1, settings, self._greetings.put)
+        with ExitStack() as stack:
+            self._start(stack)
+            self._parts = stack.pop_all()
+
+    def status(self) -> dict[str, Any]:
+        self.versions.refresh()
+        return self.versions.status | {
+            "release": self._release,
+            "writable": self.settings.writable,
+            "fallback": self.settings.fallback,
+            "union_default_graph": self.settings.union_default_graph,
+            "model": self.training.status(),
+            "cache": {"bytes": self.cache.size, "redis": self.shared and ("up" if self.shared.up else "down")},
+            "workers": {pool.role: {"ready": pool.ready, "waiting": pool.waiting} for pool in self.pools},
+        }
+
+    def close(self) -> None:
+        self._closed.set()
+        self._parts.close()
+
+    def _start(self, stack: ExitStack) -> None:
+        writer = self.pools[-1]
+        for pool in self.pools:
+            stack.callback(pool.close)
+        writer.start()
+        self.readers.start()
+        if self.settings.redis:
+            from boxql.endpoint.shared_cache import SharedCache
+
+            self.shared = SharedCache(self.settings.redis, self.settings)
+            stack.callback(self.shared.close)
+        # The writer makes the folder and holds it, also in a read-only server: no other process may change the store.
+        if isinstance(greeting := self._greetings.get(), Exception):
+            raise greeting
+        self.versions = Versions(self.settings.data)
+        self.writes = Writes(writer, self.versions)
+        self.training = Training(self.settings, self.versions)
+        stack.callback(self.training.close)
+        self.training.start_if_due()
+        follower = threading.Thread(target=self._follow, name="folder", daemon=True)
+        follower.start()
+        stack.callback(follower.join)
+
+    def _follow(self) -> None:
+        state, complaint = self.versions.state, None
+        while not self._closed.is_set():
+            try:
+                if self.versions.refresh() != state:
+                    state = self.versions.state
+                    self.cache.clear()  # Only to free the memory: no later key matches these.
+                if state.model:
+                    self.predictors.start()
+                self.training.start_if_due()
+                if not self._greetings.empty() and isinstance(greeting := self._greetings.get(), BoxqlError):
+                    raise greeting
+            except (BoxqlError, OSError) as error:
+                if complaint != (complaint := str(error)):
+                    log.error("%s", complaint)
+            self._closed.wait(LOOK_SECONDS)
+
+    def _predictor_started(self, greeting: Exception | tuple[str, str] | None) -> None:
+        if isinstance(greeting, tuple):
+            self.training.distrust(*greeting)
+        elif greeting:
+            log.error("%s", greeting)

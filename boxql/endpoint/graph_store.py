@@ -1,0 +1,83 @@
+"""The SPARQL 1.1 Graph Store HTTP Protocol."""
+
+import io
+import uuid
+from pathlib import PurePath
+
+from flask import request
+from pyoxigraph import RdfFormat
+from werkzeug.formparser import FormDataParser
+
+from boxql.endpoint.backend import Backend
+from boxql.endpoint.negotiation import DATASETS, GRAPHS, negotiate, not_acceptable
+from boxql.endpoint.protocol import decode_parameters, read_body
+from boxql.endpoint.replies import Refusal, Reply, notice_headers
+from boxql.endpoint.results import result_reply, wants_gzip
+from boxql.endpoint.workers.jobs import Document, Drop, Dump, Upload
+from boxql.errors import InvalidInput
+from boxql.store.loading import iri
+from boxql.store.source import rdf_format
+
+
+def read_graph(backend: Backend, direct: bool) -> Reply:
+    graph = _target(direct)
+    offers = DATASETS if graph is None else GRAPHS
+    media_type = negotiate(request.headers.get("Accept", ""), offers)
+    if media_type is None:
+        raise not_acceptable(offers)
+    messages = backend.readers.run(Dump(graph, media_type, head_only=request.method == "HEAD"))
+    return result_reply(next(messages), messages, wants_gzip(request.environ))
+
+
+def write_graph(backend: Backend, direct: bool) -> Reply:
+    graph = _target(direct)
+    # Unknown parameters are ignored, so a misspelt `graph` would otherwise wipe the whole store.
+    if graph is None and request.method != "POST":
+        raise InvalidInput(f"{request.method} needs ?graph=IRI or ?default. To empty the store, send DROP ALL.")
+    if graph is not None and request.method == "DELETE":
+        backend.writes.apply(Drop(graph))
+        return Reply(204, [])
+    documents = _documents()
+    location = []
+    if graph is None and not all(document.syntax in DATASETS for document in documents):
+        graph = f"{request.base_url.rstrip('/')}/{uuid.uuid4().hex}"
+        location = [("Location", graph)]
+    written = backend.writes.apply(Upload(graph, documents, replace=request.method == "PUT"))
+    return Reply(201 if written.created else 204, location + notice_headers(written.notices))
+
+
+def _target(direct: bool) -> str | None:
+    """The graph that the URL names: by its own path, by `graph` or by `default`. None is the whole store."""
+    parameters = decode_parameters(request.query_string)
+    named = [iri(name, "The graph").value for name in parameters.get("graph", ())]
+    named += ["default"] * ("default" in parameters) + [request.base_url] * direct
+    if len(named) > 1:
+        raise InvalidInput("The URL names more than one graph. Use one of ?graph=IRI, ?default, or a path of its own.")
+    return named[0] if named else None
+
+
+def _documents() -> tuple[Document, ...]:
+    body = read_body(request.environ)
+    if request.mimetype != "multipart/form-data":
+        return (_document(rdf_format(request.mimetype), request.mimetype, body),)
+    try:
+        _, _, files = FormDataParser(silent=False).parse(
+            io.BytesIO(body), request.mimetype, len(body), request.mimetype_params
+        )
+    except ValueError as error:
+        raise InvalidInput(f"The multipart body is malformed: {error}.") from None
+    if not files:
+        raise InvalidInput("The multipart body holds no file.")
+    documents = []
+    for _, file in files.items(multi=True):
+        # Browsers and curl call a file of a type that they do not know application/octet-stream.
+        syntax = rdf_format(PurePath(file.filename or "").suffix[1:]) or rdf_format(file.mimetype)
+        documents.append(_document(syntax, file.mimetype, file.read()))
+    return tuple(documents)
+
+
+def _document(syntax: RdfFormat | None, media_type: str, content: bytes) -> Document:
+    if syntax is None:
+        known = ", ".join(dict.fromkeys(GRAPHS.values()))
+        raise Refusal(415, f"The Content-Type {media_type!r} is not an RDF syntax. Use one of {known}.")
+    return Document(syntax.media_type, content)

@@ -1,0 +1,96 @@
+"""The SPARQL 1.1 Protocol: from an HTTP request to the operation that it carries."""
+
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import parse_qs
+from wsgiref.types import WSGIEnvironment
+
+from werkzeug.http import parse_options_header
+
+from boxql import limits
+from boxql.endpoint.replies import Refusal
+from boxql.errors import InvalidInput
+
+FORM = "application/x-www-form-urlencoded"
+DIRECT = {"application/sparql-query": "query", "application/sparql-update": "update"}
+DATASET = {"query": ("default-graph-uri", "named-graph-uri"), "update": ("using-graph-uri", "using-named-graph-uri")}
+RDFLIB_DEFAULT = "urn:x-rdflib:default"
+METHODS = ("GET", "HEAD", "POST")
+# Decoding costs as much as the rest of a cache hit, so that of short requests is remembered.
+REMEMBERED_BYTES = 4096
+
+
+class Operation(NamedTuple):
+    kind: str
+    text: str
+    default_graphs: tuple[str, ...] = ()
+    named_graphs: tuple[str, ...] = ()
+
+
+def read_operation(environ: WSGIEnvironment) -> Operation | None:
+    """The query or update in a request, or None for a bare GET."""
+    method, parameters = environ["REQUEST_METHOD"], environ.get("QUERY_STRING", "")
+    if method not in METHODS:
+        allow = ("Allow", ", ".join(METHODS))
+        raise Refusal(405, f"Send a query by GET or POST, and an update by POST, not by {method}.", allow)
+    content_type, body = (environ.get("CONTENT_TYPE", ""), read_body(environ)) if method == "POST" else (None, b"")
+    decode = _remembered if len(parameters) + len(body) < REMEMBERED_BYTES else _decode
+    return decode(parameters, content_type, body)
+
+
+def read_body(environ: WSGIEnvironment) -> bytes:
+    """The whole body. One that is too large is refused before it is read, or else as soon as that shows."""
+    if environ.get("HTTP_CONTENT_ENCODING", "identity") != "identity":
+        raise Refusal(415, "Send the request body uncompressed.", ("Accept-Encoding", "identity"))
+    declared = int(environ.get("CONTENT_LENGTH") or 0)
+    size = declared or (limits.REQUEST_BYTES + 1 if environ.get("wsgi.input_terminated") else 0)
+    body: bytes = environ["wsgi.input"].read(size) if declared <= limits.REQUEST_BYTES else b""
+    if max(declared, len(body)) > limits.REQUEST_BYTES:
+        raise Refusal(413, f"The request is past the size limit of {limits.REQUEST_BYTES >> 20} MB. Use `boxql load`.")
+    if len(body) < declared:
+        raise InvalidInput("The request body is shorter than its Content-Length.")
+    return body
+
+
+def decode_parameters(encoded: bytes) -> dict[str, list[str]]:
+    try:
+        return parse_qs(encoded.decode(), keep_blank_values=True, errors="strict", max_num_fields=limits.PARAMETERS)
+    except UnicodeDecodeError:
+        raise InvalidInput("The request's parameters are not UTF-8.") from None
+    except ValueError:
+        raise InvalidInput(f"The request is past the limit of {limits.PARAMETERS:,} parameters.") from None
+
+
+def _decode(query_string: str, content_type: str | None, body: bytes) -> Operation | None:
+    media_type, options = parse_options_header((content_type or "").lower())
+    if content_type is not None and media_type != FORM and media_type not in DIRECT:
+        raise Refusal(415, f"A POST needs the Content-Type {', '.join(DIRECT)} or {FORM}.")
+    # WSGI hands over the bytes of the URL as Latin-1.
+    parameters = decode_parameters(query_string.encode("latin-1") + b"&" + (body if media_type == FORM else b""))
+    if media_type in DIRECT:
+        parameters.setdefault(DIRECT[media_type], []).append(_text(body, options.get("charset", "utf-8")))
+    given = [(kind, text) for kind in DATASET for text in parameters.get(kind, ())]
+    if not given and content_type is None:
+        return None
+    if len(given) != 1:
+        raise InvalidInput(f"A request carries exactly one query or update, and this has {len(given)}.")
+    kind, text = given[0]
+    if kind == "update" and content_type is None:
+        raise Refusal(405, "Send an update by POST.", ("Allow", "POST"))
+    # An HTML form sends its empty fields too.
+    default_graphs, named_graphs = (tuple(filter(None, parameters.get(name, ()))) for name in DATASET[kind])
+    if default_graphs == (RDFLIB_DEFAULT,) and not named_graphs:
+        default_graphs = ()
+    return Operation(kind, text, default_graphs, named_graphs)
+
+
+_remembered = lru_cache(maxsize=1024)(_decode)
+
+
+def _text(body: bytes, charset: str) -> str:
+    if charset not in ("utf-8", "utf8", "us-ascii"):
+        raise Refusal(415, f"SPARQL is sent as UTF-8, not as {charset}.")
+    try:
+        return body.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InvalidInput(f"The request body is not UTF-8, at byte {error.start}.") from None

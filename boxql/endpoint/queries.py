@@ -1,0 +1,97 @@
+"""The way of a query through the front: the cache, then a reader, and a predictor if the reader asks for one."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+from wsgiref.types import WSGIEnvironment
+
+from boxql import limits
+from boxql.endpoint.backend import Backend
+from boxql.endpoint.cache import Entry
+from boxql.endpoint.metrics import Metrics
+from boxql.endpoint.negotiation import result_types
+from boxql.endpoint.protocol import Operation
+from boxql.endpoint.replies import Reply
+from boxql.endpoint.results import result_reply, wants_gzip
+from boxql.endpoint.versions import State
+from boxql.endpoint.workers.jobs import Ask, Reroute, Result
+from boxql.errors import NoModel
+
+HIT, MISS = ("BoxQL-Cache", "hit"), ("BoxQL-Cache", "miss")
+
+Key = tuple[Ask, State, bool]
+
+
+class Queries:
+    def __init__(self, backend: Backend, metrics: Metrics) -> None:
+        self._backend, self._metrics = backend, metrics
+
+    def answer(self, environ: WSGIEnvironment, query: Operation) -> Reply:
+        path, gzip = environ["PATH_INFO"], wants_gzip(environ)
+        formats = result_types(environ.get("HTTP_ACCEPT", ""))
+        ask = Ask(*query[1:], path == "/approx/sparql", path == "/explain", *formats)
+        state = self._backend.versions.state
+        key = ask, state, gzip
+        control = environ.get("HTTP_CACHE_CONTROL", "").lower()
+        use_cache = "no-cache" not in control and "no-store" not in control and not ask.explain
+        if use_cache and (entry := self._recall(key)):
+            return Reply(200, [*entry[0], HIT], entry[1])
+
+        result, rest = self._compute(ask)
+        _, headers, body = result_reply(result, rest, gzip)
+        # The reader may have seen a newer store or model than the key names.
+        if use_cache and result.cacheable and result.store == state.store and result.model in (None, state.model):
+            keep = partial(self._keep, key, headers)
+            if isinstance(body, bytes):
+                keep(body)
+            else:
+                body = _kept_when_whole(body, keep)
+        return Reply(200, [*headers, MISS], body)
+
+    def _recall(self, key: Key) -> Entry | None:
+        if entry := self._backend.cache.get(key):
+            self._metrics.memory_hits.inc()
+        elif self._backend.shared and (entry := self._backend.shared.get(key)):
+            self._metrics.redis_hits.inc()
+            self._backend.cache.put(key, _size(key), entry)
+        return entry
+
+    def _keep(self, key: Key, headers: list[tuple[str, str]], body: bytes) -> None:
+        self._backend.cache.put(key, _size(key), (headers, body))
+        if self._backend.shared:
+            self._backend.shared.put(key, (headers, body))
+
+    def _compute(self, ask: Ask) -> tuple[Result, Iterator[Any]]:
+        readers, predictors = self._backend.readers, self._backend.predictors
+        began = time.perf_counter()
+        # The text is only a short cut to the likely pool. Either gives the same answer, by the parse tree.
+        likely = predictors if predictors.ready and (ask.approx or "approx" in ask.text.lower()) else readers
+        try:
+            try:
+                messages = likely.run(ask)
+                result = next(messages)
+            except Reroute:
+                messages = predictors.run(ask)
+                result = next(messages)
+        except NoModel as error:
+            raise self._backend.training.explain(error) from None
+        self._metrics.query_seconds.observe(time.perf_counter() - began)
+        return result, messages
+
+
+def _size(key: Key) -> int:
+    ask = key[0]
+    return sum(map(len, (ask.text, *ask.default_graphs, *ask.named_graphs)))
+
+
+def _kept_when_whole(chunks: Iterator[bytes], keep: Callable[[bytes], None]) -> Iterator[bytes]:
+    seen, size = [], 0
+    for chunk in chunks:
+        yield chunk
+        seen.append(chunk)
+        size += len(chunk)
+        if size > limits.CACHE_ENTRY_BYTES:
+            seen.clear()
+    if size <= limits.CACHE_ENTRY_BYTES:
+        keep(b"".join(seen))

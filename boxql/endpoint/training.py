@@ -1,0 +1,126 @@
+"""When a server trains: at once if it has no model, and in batches as the store changes."""
+
+import threading
+import time
+from contextlib import ExitStack, suppress
+from dataclasses import asdict
+from typing import Any
+
+from boxql.answer.models import Progress
+from boxql.endpoint.replies import Refusal, log
+from boxql.endpoint.settings import Settings
+from boxql.endpoint.versions import Versions
+from boxql.endpoint.workers.process import Worker
+from boxql.errors import BoxqlError, FolderError, NoModel, TooLittleData
+from boxql.store.folder import training_lock
+
+# Clients such as rdflib write one triple a request, so re-embedding waits for the writes to pause.
+PAUSE_SECONDS = 3.0
+# Under writes that never pause, it starts when this much has changed.
+ENOUGH_CHANGES = 1000
+ENOUGH_SHARE = 0.05
+# After a failed run. The wait doubles with each further failure.
+RETRY_SECONDS = 2.0
+LONGEST_RETRY_SECONDS = 600.0
+RETRY_AFTER = ("Retry-After", "5")
+
+
+class Training:
+    def __init__(self, settings: Settings, versions: Versions) -> None:
+        self._settings, self._versions = settings, versions
+        self._thread = threading.Thread()
+        self._worker: Worker | None = None
+        self._closed = False
+        self._tried: str | None = None
+        self._damaged: str | None = None
+        self._not_before = 0.0
+        self._retry = RETRY_SECONDS
+        self.progress: Progress | None = None
+        self.problem: str | None = None
+
+    @property
+    def has_model(self) -> bool:
+        return self._versions.state.model not in (None, self._damaged)
+
+    def start_if_due(self) -> None:
+        if self._settings.train and not self._thread.is_alive() and self._due():
+            self.progress = Progress("starting", 0.0)
+            self._thread = threading.Thread(target=self._run, name="trainer", daemon=True)
+            self._thread.start()
+
+    def distrust(self, model: str | None, problem: str) -> None:
+        """A reader could not load this model. It is rebuilt from the RDF."""
+        log.error("%s", problem)
+        self._damaged, self.problem, self._tried = model, problem, None
+
+    def status(self) -> dict[str, Any]:
+        # Progress is read first: it ends only after the new model shows, so that no "none" lies between the two.
+        progress = self.progress
+        model: dict[str, Any] = self._versions.status["model"]
+        if not self.has_model:
+            state = "training" if progress or model["state"] == "training" else "none"
+            model = model | {"state": state, "version": None, "quality": {}}
+        return model | {"training": progress and asdict(progress), "problem": self.problem}
+
+    def explain(self, error: NoModel) -> Refusal:
+        """Says why there is no model, and whether one is coming."""
+        status = self.status()
+        if status["state"] != "training":
+            return Refusal(503, f"There is no usable model. {self.problem}" if self.problem else str(error))
+        how_far = " ({stage}, {done:.0%})".format_map(status["training"]) if status["training"] else ""
+        coming = f"A model is training{how_far}. Exact queries work meanwhile."
+        return Refusal(503, f"{self.problem or 'There is no model yet.'} {coming}", RETRY_AFTER)
+
+    def close(self) -> None:
+        self._closed = True
+        while self._thread.is_alive():
+            if worker := self._worker:
+                worker.kill()
+            self._thread.join(0.1)
+
+    def _due(self) -> bool:
+        status, now = self._versions.status, time.monotonic()
+        behind = status["model"]["changes_behind"]
+        if now < self._not_before or status["version"] == self._tried or not status["triples"]:
+            return False
+        paused = now - self._versions.written_at >= PAUSE_SECONDS
+        enough = behind >= max(ENOUGH_CHANGES, ENOUGH_SHARE * status["triples"])
+        return bool((paused or enough) and (behind or not self.has_model))
+
+    def _run(self) -> None:
+        version, began = self._versions.state.store, time.monotonic()
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(training_lock(self._settings.data))
+            except (FolderError, OSError):  # `boxql train` is at work.
+                self.progress, self._not_before = None, began + RETRY_SECONDS
+                return
+            error = self._train()
+        with suppress(BoxqlError):
+            self._versions.refresh()
+        self.problem, self.progress = None if error is None else str(error), None
+        now = time.monotonic()
+        if error is None or isinstance(error, TooLittleData):
+            # Resting as long as it ran keeps a trickle of writes from occupying the machine for good.
+            self._tried, self._retry, self._not_before = version, RETRY_SECONDS, now + (now - began) * self.has_model
+        else:
+            self._not_before, self._retry = now + self._retry, min(2 * self._retry, LONGEST_RETRY_SECONDS)
+        if not self._closed:
+            log.info("%s", f"Training stopped: {error}" if error else f"Model {self._versions.state.model} is serving.")
+
+    def _train(self) -> Exception | None:
+        log.info("Re-embedding the changes." if self.has_model else "Training a model in the background.")
+        try:
+            worker = self._worker = Worker("trainer", self._settings, environment={})
+        except OSError as error:
+            return error
+        with suppress(OSError):
+            worker.send(self.has_model)
+        worker.receive()
+        more, message = worker.receive()
+        while more:
+            self.progress = message
+            more, message = worker.receive()
+        worker.kill()
+        worker.reap()
+        return message if isinstance(message, Exception) else None

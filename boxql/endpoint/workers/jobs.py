@@ -1,0 +1,73 @@
+"""What the front asks of its workers, and what they answer. Plain values, so that the front imports no parser."""
+
+from typing import NamedTuple
+
+# Relative IRIs resolve against this, so that they mean the same by whatever name a server is reached.
+BASE = "http://localhost/"
+
+
+class Ask(NamedTuple):
+    """A query, and all else in its request that decides the result."""
+
+    text: str
+    default_graphs: tuple[str, ...]
+    named_graphs: tuple[str, ...]
+    approx: bool
+    explain: bool
+    solutions_type: str | None
+    graph_type: str | None
+
+
+class Dump(NamedTuple):
+    """A read of the Graph Store Protocol. The graph is an IRI, `default`, or None for the whole store."""
+
+    graph: str | None
+    media_type: str
+    head_only: bool
+
+
+class Result(NamedTuple):
+    """The first message of a reader's answer. Unless it is `whole`, the rest of the body follows as bytes."""
+
+    media_type: str
+    store: str
+    model: str | None = None
+    notices: tuple[str, ...] = ()
+    cacheable: bool = False
+    body: bytes = b""
+    whole: bool = True
+
+
+class Reroute(Exception):
+    """The job needs the model, which this worker never loads."""
+
+
+class Update(NamedTuple):
+    text: str
+    default_graphs: tuple[str, ...]
+    named_graphs: tuple[str, ...]
+
+
+class Document(NamedTuple):
+    syntax: str
+    content: bytes
+
+
+class Upload(NamedTuple):
+    """A PUT or POST of the Graph Store Protocol."""
+
+    graph: str | None
+    documents: tuple[Document, ...]
+    replace: bool
+
+
+class Drop(NamedTuple):
+    graph: str
+
+
+Write = Update | Upload | Drop
+
+
+class Written(NamedTuple):
+    created: bool = False
+    notices: tuple[str, ...] = ()

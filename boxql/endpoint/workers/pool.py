@@ -1,0 +1,179 @@
+"""Workers of one role: handed out in turn, held to the limits, and replaced when they end."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from boxql import limits
+from boxql.endpoint.replies import Refusal
+from boxql.endpoint.settings import Settings
+from boxql.endpoint.workers.process import Worker
+
+# How often a worker's time and memory are looked at, and so how far it can overrun them.
+WATCH_SECONDS = 0.1
+# A worker that cannot start is not tried again at once.
+RETRY_SECONDS = 2.0
+STOPPING = "The server is stopping."
+
+
+class Pool:
+    """It grows to its size as requests have to wait. A thread keeps each place filled, and watches its worker."""
+
+    def __init__(
+        self, role: str, size: int, settings: Settings, on_start: Callable[[Any], None] = lambda _: None
+    ) -> None:
+        """`on_start` hears the first message of each new worker, which is an error if it could not start."""
+        self.role = role
+        self.replaced = 0
+        self._size, self._settings, self._on_start = size, settings, on_start
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+        self._workers: set[Worker] = set()
+        self._ready: set[Worker] = set()
+        self._idle: list[Worker] = []
+        self._waiting: deque[SimpleQueue[Worker]] = deque()
+        self._keepers: list[threading.Thread] = []
+
+    @property
+    def ready(self) -> int:
+        return len(self._ready)
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
+    def start(self) -> None:
+        """Starts the first worker ahead of the first request."""
+        with self._lock:
+            if not self._keepers:
+                self._grow()
+
+    def run(self, job: object) -> Iterator[Any]:
+        """The messages that answer a job. A caller that stops reading them stops the work."""
+        worker = self._assign(job)
+        more, value = worker.receive()
+        try:
+            while more:
+                yield value
+                more, value = worker.receive()
+        finally:
+            if more:
+                worker.kill()
+        self._give(worker)
+        if isinstance(value, Exception):
+            raise value
+        yield value
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed.set()
+            for worker in self._workers:
+                worker.kill(STOPPING)
+        for keeper in self._keepers:
+            keeper.join()
+
+    def _assign(self, job: object) -> Worker:
+        while True:
+            worker = self._take()
+            worker.deadline = time.monotonic() + self._settings.timeout
+            # A worker that died idle costs no request.
+            with suppress(OSError):
+                worker.send(job)
+                return worker
+
+    def _take(self) -> Worker:
+        """The worker that was used last, whose caches are warm. If all are busy, requests are served in order."""
+        with self._lock:
+            if self._idle:
+                return self._idle.pop()
+            if self._closed.is_set():
+                raise Refusal(503, STOPPING)
+            if len(self._waiting) >= limits.WAITING:
+                raise busy(f"The limit of {limits.WAITING} requests that wait for a {self.role} is reached.")
+            turn: SimpleQueue[Worker] = SimpleQueue()
+            self._waiting.append(turn)
+            self._grow()
+        # Whatever runs now ends within the time limit, and then its worker may have to be replaced.
+        patience = self._settings.timeout + limits.START_SECONDS
+        with suppress(Empty):
+            return turn.get(timeout=patience)
+        with self._lock:
+            if turn.empty():
+                self._waiting.remove(turn)
+                raise busy(f"No {self.role} was free within {patience:g} s.")
+        return turn.get()
+
+    def _give(self, worker: Worker) -> None:
+        with self._lock:
+            worker.deadline = None
+            if worker.fate is not None:
+                return
+            if self._waiting:
+                self._waiting.popleft().put(worker)
+            else:
+                self._idle.append(worker)
+
+    def _grow(self) -> None:
+        """Adds a place, unless a worker is starting already."""
+        if len(self._ready) == len(self._keepers) < self._size and not self._closed.is_set():
+            self._keepers.append(threading.Thread(target=self._keep, name=self.role, daemon=True))
+            self._keepers[-1].start()
+
+    def _keep(self) -> None:
+        while worker := self._spawn():
+            _, greeting = worker.receive()
+            started = not isinstance(greeting, Exception)
+            if not self._closed.is_set():
+                self._on_start(greeting)
+            if started:
+                self._watch(worker)
+            self._remove(worker)
+            self._closed.wait(0 if started else RETRY_SECONDS)
+
+    def _spawn(self) -> Worker | None:
+        while not self._closed.is_set():
+            try:
+                worker = Worker(self.role, self._settings)
+            except OSError as error:
+                self._on_start(Refusal(503, f"No {self.role} process could be started: {error}"))
+                self._closed.wait(RETRY_SECONDS)
+                continue
+            with self._lock:
+                self._workers.add(worker)
+                if self._closed.is_set():
+                    worker.kill(STOPPING)
+            return worker
+        return None
+
+    def _watch(self, worker: Worker) -> None:
+        timeout, memory = self._settings.timeout, self._settings.memory
+        at_rest = worker.megabytes()
+        with self._lock:
+            self._ready.add(worker)
+            if len(self._waiting) > 1:
+                self._grow()
+        self._give(worker)
+        while worker.alive and not self._closed.wait(WATCH_SECONDS):
+            if worker.megabytes() - at_rest > memory:
+                worker.kill(f"The request was stopped at the memory limit of {memory} MB (--memory).")
+            with self._lock:
+                if worker.deadline is not None and time.monotonic() > worker.deadline:
+                    worker.kill(f"Timeout: the request was stopped after {timeout:g} s (--timeout).")
+        self.replaced += 1
+
+    def _remove(self, worker: Worker) -> None:
+        with self._lock:
+            worker.kill()
+            self._workers.remove(worker)
+            self._ready.discard(worker)
+            with suppress(ValueError):
+                self._idle.remove(worker)
+        worker.reap()
+
+
+def busy(message: str) -> Refusal:
+    return Refusal(503, message, ("Retry-After", "1"))

@@ -1,0 +1,67 @@
+"""One worker process, as the front sees it."""
+
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import psutil
+
+from boxql.endpoint.replies import Refusal
+from boxql.endpoint.settings import Settings
+from boxql.endpoint.workers.channel import Channel
+
+# Readers run side by side, one to a core. Threads within each would only take turns.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+
+
+class Worker:
+    """Runs the module of this package that has the role's name. It dies with the thread that made it."""
+
+    def __init__(self, role: str, settings: Settings, environment: Mapping[str, str] = ONE_THREAD) -> None:
+        self.role = role
+        self.deadline: float | None = None
+        self.fate: str | None = None
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", f"{__package__}.{role}", str(theirs.fileno())],
+                stdin=subprocess.PIPE,
+                pass_fds=[theirs.fileno()],
+                env={**os.environ, **environment, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                process_group=0,  # Ctrl-C is for the front alone.
+            )
+        self._channel = Channel(ours)
+        self.send = self._channel.send
+        self.send(settings)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def receive(self) -> tuple[bool, Any]:
+        """Whether more messages follow, and this one. The end of the process is a last message too."""
+        try:
+            message: tuple[bool, Any] = self._channel.receive()
+        except EOFError:
+            return False, Refusal(503, self.kill())
+        return message
+
+    def megabytes(self) -> float:
+        """Resident memory, less the mapped files where the system tells them apart."""
+        try:
+            memory = psutil.Process(self._process.pid).memory_info()
+        except psutil.Error:
+            return 0.0
+        return float(memory.rss - getattr(memory, "shared", 0)) / 2**20
+
+    def kill(self, fate: str | None = None) -> str:
+        """The fate is what the request in hand is told. The first one stands."""
+        self.fate = self.fate or fate or f"The {self.role} process ended unexpectedly. It is being replaced."
+        self._process.kill()
+        return self.fate
+
+    def reap(self) -> None:
+        self._process.communicate()

@@ -1,0 +1,92 @@
+"""A reader: runs queries on the newest snapshot, and sends their results as bytes. It never loads torch."""
+
+import json
+from functools import partial
+from typing import NoReturn
+
+from pyoxigraph import QueryResultsFormat, QuerySolutions, QueryTriples, RdfFormat
+
+from boxql.answer.engine import Answer, Engine, Query
+from boxql.endpoint.negotiation import GRAPHS, SOLUTIONS, not_acceptable
+from boxql.endpoint.replies import Refusal
+from boxql.endpoint.settings import Settings
+from boxql.endpoint.workers.child import Emit, work
+from boxql.endpoint.workers.jobs import BASE, Ask, Dump, Reroute, Result
+from boxql.endpoint.workers.sink import stream
+from boxql.endpoint.workers.targets import engine_settings, require_graph
+from boxql.errors import InvalidInput
+from boxql.store.export import export
+from boxql.store.snapshot import Snapshot, newest
+
+NO_ROWS = "No stored rows. SELECT APPROX, or APPROX { ... } around a pattern, also gives likely ones."
+
+
+class ExactEngine(Engine):
+    @property
+    def predictors(self) -> NoReturn:
+        raise Reroute
+
+
+class Reader:
+    engine_class: type[Engine] = ExactEngine
+
+    def __init__(self, settings: Settings) -> None:
+        self.engine = self.engine_class(settings.data, engine_settings(settings))
+        self._snapshot: Snapshot | None = None
+
+    def start(self) -> object:
+        return None
+
+    def snapshot(self) -> Snapshot:
+        self._snapshot = newest(self.engine.folder, self._snapshot)
+        return self._snapshot
+
+    def handle(self, job: Ask | Dump, emit: Emit) -> Result | bytes:
+        snapshot = self.snapshot()
+        if isinstance(job, Dump):
+            return _dump(snapshot, job, emit)
+        query = Query(job.text, job.default_graphs, job.named_graphs, BASE, job.approx)
+        if job.explain:
+            explanation = json.dumps(self.engine.explain(snapshot, query))
+            return Result("application/json", snapshot.version, body=explanation.encode())
+        return _send(self.engine.query(snapshot, query), snapshot, job, emit)
+
+
+def _send(answer: Answer, snapshot: Snapshot, ask: Ask, emit: Emit) -> Result | bytes:
+    triples = isinstance(answer.results, QueryTriples)
+    media_type = ask.graph_type if triples else ask.solutions_type
+    if media_type is None:
+        raise not_acceptable(GRAPHS if triples else SOLUTIONS)
+    syntax = (RdfFormat if triples else QueryResultsFormat).from_media_type(media_type)
+    result = Result(media_type, snapshot.version, answer.model, answer.notices, answer.cacheable)
+    # Oxigraph evaluates as it writes, so this is where a query fails.
+    try:
+        last = stream(result, partial(answer.results.serialize, format=syntax), emit)
+    except OSError as error:
+        raise Refusal(502, f"The query could not be finished: {error}") from None
+    except (RuntimeError, SyntaxError, ValueError) as error:
+        raise InvalidInput(f"The query could not be finished: {error}") from None
+    if isinstance(last, Result) and isinstance(answer.results, QuerySolutions) and not answer.model and _is_empty(last):
+        return last._replace(notices=(*last.notices, NO_ROWS))
+    return last
+
+
+def _is_empty(result: Result) -> bool:
+    """Solutions can be read only once, so the document has to tell."""
+    if result.media_type.startswith("text/"):
+        return result.body.count(b"\n") == 1
+    return result.body.endswith((b'"bindings":[]}}', b"<results></results></sparql>"))
+
+
+def _dump(snapshot: Snapshot, dump: Dump, emit: Emit) -> Result | bytes:
+    require_graph(snapshot.store, dump.graph)
+    result = Result(dump.media_type, snapshot.version)
+    if dump.head_only:
+        return result
+    syntax = RdfFormat.from_media_type(dump.media_type)
+    assert syntax
+    return stream(result, partial(export, snapshot, format=syntax, graph=dump.graph), emit)
+
+
+if __name__ == "__main__":
+    work(Reader)

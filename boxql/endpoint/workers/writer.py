@@ -1,0 +1,58 @@
+"""The writer: holds the data folder, and applies each batch of writes in one commit."""
+
+from functools import partial
+
+from boxql.answer.engine import Engine, Query
+from boxql.answer.update import update
+from boxql.endpoint.settings import Settings
+from boxql.endpoint.workers.child import Emit, work
+from boxql.endpoint.workers.jobs import BASE, Drop, Update, Upload, Write, Written
+from boxql.endpoint.workers.targets import engine_settings, require_graph
+from boxql.errors import BoxqlError
+from boxql.store.loading import graph_name, load
+from boxql.store.source import Source, rdf_format
+from boxql.store.transaction import Transaction
+from boxql.store.writer import Writer
+
+
+class Committer:
+    def __init__(self, settings: Settings) -> None:
+        self._engine = Engine(settings.data, engine_settings(settings))
+
+    def start(self) -> None:
+        self._writer = Writer(self._engine.folder)
+
+    def handle(self, writes: list[Write], emit: Emit) -> list[Written | BoxqlError]:
+        return self._writer.commit_together([partial(self._apply, write) for write in writes])
+
+    def _apply(self, write: Write, transaction: Transaction) -> Written:
+        if isinstance(write, Update):
+            return Written(notices=tuple(update(transaction, self._engine, Query(*write, base=BASE))))
+        return _drop(transaction, write) if isinstance(write, Drop) else _upload(transaction, write)
+
+
+def _drop(transaction: Transaction, drop: Drop) -> Written:
+    require_graph(transaction.store, drop.graph)
+    if graph := graph_name(drop.graph):
+        transaction.drop_graph(graph)
+    return Written()
+
+
+def _upload(transaction: Transaction, upload: Upload) -> Written:
+    graph, created, notices = graph_name(upload.graph), False, []
+    if graph:
+        created = not transaction.has_graph(graph)
+        transaction.create_graph(graph)
+        if upload.replace:
+            transaction.clear_graph(graph)
+    base = BASE if upload.graph in (None, "default") else upload.graph
+    for media_type, content in upload.documents:
+        syntax = rdf_format(media_type)
+        assert syntax
+        source = Source.from_bytes(content, syntax, base)
+        notices += load(transaction, source, graph, only_triples=graph is not None).notices
+    return Written(created, tuple(notices))
+
+
+if __name__ == "__main__":
+    work(Committer)

@@ -1,0 +1,129 @@
+import shutil
+import signal
+import subprocess
+
+import pytest
+import redis
+
+from boxql.endpoint.cache import OVERHEAD_BYTES, MemoryCache
+from tests.needs import program
+from tests.server import NO_CACHE, eventually, free_port
+
+COUNT = "SELECT (COUNT(*) AS ?n) { ?s ?p ?o }"
+
+
+def cache(response):
+    assert response.status == 200, response.text
+    return response.headers["BoxQL-Cache"]
+
+
+class Redis:
+    def __init__(self, folder):
+        self.port, self.folder = free_port(), folder
+        self.url = f"redis://127.0.0.1:{self.port}"
+        self.start()
+
+    def start(self):
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        self.process = subprocess.Popen([program("redis-server"), *options], cwd=self.folder, stdout=subprocess.PIPE)
+        assert any(b"Ready to accept" in line for line in self.process.stdout)
+
+    def kill(self):
+        self.process.kill()
+        self.process.communicate()
+
+
+@pytest.fixture
+def real_redis(tmp_path):
+    server = Redis(tmp_path)
+    yield server
+    server.kill()
+
+
+def test_a_repeated_query_is_a_hit_with_the_same_headers_and_body(films_server):
+    query = "SELECT * { <urn:repeated> ?p ?o }"
+    first, second = (films_server.request("GET", "/sparql", query=query) for _ in range(2))
+    posted = films_server.request("POST", "/sparql", query, {"Content-Type": "application/sparql-query"})
+    assert [cache(first), cache(second), cache(posted)] == ["miss", "hit", "hit"]
+    assert (second.body, second.notices, second.headers["Content-Type"]) == (
+        first.body,
+        first.notices,
+        first.headers["Content-Type"],
+    )
+
+
+def test_format_dataset_and_path_are_part_of_the_key(films_server):
+    query = "ASK { :film3 ?keyed ?o }"
+    variants = [{}, {"headers": {"Accept": "text/csv"}}, {"default_graph_uri": "urn:g"}, {"named_graph_uri": "urn:g"}]
+    variants.append({"path": "/approx/sparql"})
+    assert [cache(films_server.query(query, **variant)) for variant in variants * 2] == ["miss"] * 5 + ["hit"] * 5
+
+
+def test_no_cache_neither_reads_nor_fills_the_cache(films_server):
+    answers = [films_server.query("ASK { ?bypassed ?p ?o }", headers) for headers in (NO_CACHE, None, NO_CACHE, None)]
+    assert list(map(cache, answers)) == ["miss", "miss", "miss", "hit"]
+
+
+@pytest.mark.parametrize("call", ["NOW()", "rand()", "UUID()", "STRUUID()", "BNODE()"])
+def test_a_query_whose_answer_varies_is_never_cached(films_server, call):
+    assert [cache(films_server.query(f"SELECT ({call} AS ?x) {{}}")) for _ in range(2)] == ["miss", "miss"]
+
+
+def test_the_entry_that_was_used_longest_ago_leaves_first():
+    memory = MemoryCache(capacity=2 * (OVERHEAD_BYTES + 10))
+    for key in "ab":
+        memory.put(key, 1, ([], b"123456789"))
+    memory.get("a")
+    memory.put("c", 1, ([], b"123456789"))
+    assert [key for key in "abc" if memory.get(key)] == ["a", "c"]
+
+
+def test_redis_outlives_a_restart_and_is_shared_until_copies_diverge(serve, films_copy, tmp_path, real_redis):
+    options = ["--redis", real_redis.url, "--no-train", "--writable"]
+    copy = shutil.copytree(films_copy, tmp_path / "copy")
+    first = serve(films_copy, *options)
+    answer = first.query(COUNT)
+    assert (cache(answer), first.stop()) == ("miss", 0)
+
+    restarted, other = serve(films_copy, *options), serve(copy, *options)
+    for server in (restarted, other):
+        again = server.query(COUNT)
+        assert (cache(again), again.body) == ("hit", answer.body)
+    assert [cache(server.query("ASK {}")) for server in (other, restarted)] == ["miss", "hit"]
+
+    restarted.update("INSERT DATA { :a :b :c }")
+    other.update("DELETE DATA { :film0 :director :person0 }")
+    counts = [int(server.query(COUNT).rows[0]["n"]) - int(answer.rows[0]["n"]) for server in (restarted, other)]
+    assert counts == [1, -1]
+
+
+def test_servers_with_other_settings_share_nothing(serve, films_copy, real_redis):
+    for options in ([], ["--union-default-graph"]):
+        server = serve(films_copy, "--redis", real_redis.url, "--no-train", *options)
+        assert (cache(server.query(COUNT)), server.stop()) == ("miss", 0)
+
+
+def test_a_frozen_stopped_or_spoilt_redis_fails_no_query(serve, films_copy, real_redis):
+    server = serve(films_copy, "--redis", real_redis.url, "--no-train")
+
+    def works(name, state):
+        assert [cache(server.query(f"ASK {{ ?{name} ?p ?o }}")) for _ in range(2)] == ["miss", "hit"]
+        assert server.status()["cache"]["redis"] == state
+
+    works("before", "up")
+    real_redis.process.send_signal(signal.SIGSTOP)
+    works("frozen", "down")
+    real_redis.process.send_signal(signal.SIGCONT)
+    eventually(lambda: server.status()["cache"]["redis"] == "up")
+    real_redis.kill()
+    works("stopped", "down")
+    real_redis.start()
+    eventually(lambda: server.status()["cache"]["redis"] == "up")
+    works("after", "up")
+
+    with redis.Redis.from_url(real_redis.url) as client:
+        (key,) = client.keys()
+        client.set(key, b"\x80spoilt")
+    server.stop()
+    server = serve(films_copy, "--redis", real_redis.url, "--no-train")
+    works("after", "up")

@@ -1,0 +1,74 @@
+import pytest
+from pyoxigraph import RdfFormat, parse
+
+from boxql.endpoint.negotiation import GRAPHS
+
+GRAPH = "http://example.org/g"
+TURTLE = {"Content-Type": "text/turtle"}
+ONE, TWO = "<urn:s> <urn:p> <urn:one> .", "<urn:s> <urn:p> <urn:two> ."
+
+
+def objects(server, path="/store", **parameters):
+    response = server.request("GET", path, **parameters)
+    syntax = RdfFormat.from_media_type(response.headers["Content-Type"])
+    return sorted(quad.object.value for quad in parse(response.body, syntax))
+
+
+def test_put_replaces_post_adds_and_delete_drops(empty_server):
+    def send(method, body=None):
+        return empty_server.request(method, "/store", body, TURTLE, graph=GRAPH).status
+
+    assert [send("GET"), send("HEAD"), send("DELETE")] == [404] * 3
+    assert [send("PUT", ONE), send("POST", TWO), send("HEAD")] == [201, 204, 200]
+    assert objects(empty_server, graph=GRAPH) == ["urn:one", "urn:two"]
+    assert send("PUT", TWO) == 204
+    assert objects(empty_server, graph=GRAPH) == ["urn:two"]
+    assert [send("PUT", ""), send("GET")] == [204, 200]
+    assert [send("DELETE"), send("GET")] == [204, 404]
+
+
+@pytest.mark.parametrize("media_type", sorted(set(GRAPHS.values())))
+def test_a_graph_survives_the_round_trip_in_every_format(empty_server, media_type):
+    empty_server.update("INSERT DATA { :s :p 'né', [] }")
+    document = empty_server.request("GET", "/store?default", headers={"Accept": media_type}).body
+    assert empty_server.request("PUT", "/store", document, {"Content-Type": media_type}, graph=GRAPH).status == 201
+    assert empty_server.ask("GRAPH :g { :s :p 'né', ?blank FILTER isBlank(?blank) }")
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "media_type", "body", "status", "cause"),
+    [
+        ("PUT", "/store?default", "text/turtle", TWO + "\n<urn:s> <urn:p>", 400, "line 2"),
+        ("PUT", "/store?default", "application/trig", f"<urn:other> {{ {TWO} }}", 400, "graph"),
+        ("PUT", "/store?default", "image/png", TWO, 415, "text/turtle"),
+        ("PUT", "/store?default&graph=urn:g", "text/turtle", TWO, 400, "more than one"),
+        ("PUT", "/store?graph=default", "text/turtle", TWO, 400, "absolute IRI"),
+        ("PUT", "/store?grahp=urn:g", "application/n-quads", TWO, 400, "?graph="),
+        ("DELETE", "/store?grahp=urn:g", "text/turtle", None, 400, "?graph="),
+        ("POST", "/store?default", "multipart/form-data; boundary=x", "--y", 400, "multipart"),
+    ],
+)
+def test_a_refused_write_changes_nothing(empty_server, method, path, media_type, body, status, cause):
+    empty_server.request("PUT", "/store?default", ONE, TURTLE)
+    response = empty_server.request(method, path, body, {"Content-Type": media_type})
+    assert (response.status, cause in response.text) == (status, True), response.text
+    assert objects(empty_server) == ["urn:one"]
+
+
+def test_a_post_to_the_store_adds_a_dataset_or_makes_a_graph(empty_server):
+    dataset = empty_server.request("POST", "/store", f"<{GRAPH}> {{ {ONE} }}", {"Content-Type": "application/trig"})
+    graph = empty_server.request("POST", "/store", TWO, TURTLE)
+    assert (dataset.status, graph.status) == (204, 201)
+    assert objects(empty_server, graph=GRAPH) == ["urn:one"]
+    assert objects(empty_server, graph.headers["Location"].removeprefix(empty_server.url)) == ["urn:two"]
+    assert objects(empty_server) == ["urn:one", "urn:two"]
+
+
+def test_the_whole_store_is_not_given_in_a_format_that_loses_graphs(empty_server):
+    assert empty_server.request("GET", "/store", headers={"Accept": "text/turtle"}).status == 406
+
+
+def test_a_large_graph_goes_in_and_streams_out(empty_server):
+    document = "".join(f"<urn:s> <urn:p> <urn:{n}> .\n" for n in range(30_000))
+    assert empty_server.request("PUT", "/store", document, TURTLE, graph=GRAPH).status == 201
+    assert len(objects(empty_server, graph=GRAPH)) == empty_server.status()["triples"] == 30_000

@@ -1,0 +1,67 @@
+import resource
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+
+from tests.needs import require
+from tests.server import eventually
+
+INCREMENT = "DELETE { :c :n ?n } INSERT { :c :n ?next } WHERE { :c :n ?n BIND(?n + 1 AS ?next) }"
+COUNTER = "SELECT ?n { :c :n ?n }"
+
+
+def test_eight_clients_that_each_increment_a_hundred_times_end_at_800(empty_server):
+    empty_server.update("INSERT DATA { :c :n 0 }")
+    with ThreadPoolExecutor(8) as clients:
+        statuses = list(clients.map(lambda _: empty_server.update(INCREMENT).status, range(800)))
+    assert statuses == [204] * 800
+    assert empty_server.query(COUNTER).rows == [{"n": "800"}]
+
+
+def test_an_acknowledged_write_is_seen_by_the_next_query_whatever_was_cached(empty_server):
+    def write_and_read(client):
+        query, seen = f"SELECT ?n {{ :client{client} :wrote ?n }}", []
+        for n in range(5):
+            empty_server.query(query)
+            empty_server.update(f"INSERT DATA {{ :client{client} :wrote {n} }}")
+            seen.append(len(empty_server.query(query).rows))
+        return seen
+
+    with ThreadPoolExecutor(3) as clients:
+        assert list(clients.map(write_and_read, range(3))) == [[1, 2, 3, 4, 5]] * 3
+
+
+def test_a_failing_update_is_undone_and_fails_no_other(empty_server):
+    empty_server.update("INSERT DATA { :c :n 0 }")
+    updates = [INCREMENT, INCREMENT + " ; DROP GRAPH :absent", "wrong"] * 4
+    with ThreadPoolExecutor(len(updates)) as clients:
+        assert [response.status for response in clients.map(empty_server.update, updates)] == [204, 400, 400] * 4
+    assert empty_server.query(COUNTER).rows == [{"n": "4"}]
+
+
+def test_using_parameters_give_an_update_its_dataset(empty_server):
+    empty_server.update("INSERT DATA { :s :p 0 GRAPH :a { :s :p 1 } }")
+    empty_server.update("INSERT { :c :n ?n } WHERE { :s :p ?n }", using_graph_uri="http://example.org/a")
+    assert empty_server.query(COUNTER).rows == [{"n": "1"}]
+
+
+def test_a_killed_writer_is_replaced_and_loses_nothing(empty_server):
+    empty_server.update("INSERT DATA { :c :n 0 }")
+    (writer,) = empty_server.workers("writer")
+    writer.kill()
+    eventually(lambda: not writer.is_running())
+    assert empty_server.update(INCREMENT).status == 204
+    assert empty_server.query(COUNTER).rows == [{"n": "1"}]
+
+
+def test_a_write_that_finds_no_room_says_so_and_loses_nothing(empty_server):
+    require(hasattr(psutil.Process, "rlimit"), "This system cannot limit another process's files")
+    empty_server.update("INSERT DATA { :c :n 0 }")
+    (writer,) = empty_server.workers("writer")
+    writer.rlimit(resource.RLIMIT_FSIZE, (1024, resource.RLIM_INFINITY))
+    response = empty_server.update(INCREMENT)
+    writer.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+    assert (response.status, "File too large" in response.text) == (507, True)
+    assert empty_server.query(COUNTER).rows == [{"n": "0"}]
+    assert empty_server.update(INCREMENT).status == 204
+    assert empty_server.query(COUNTER).rows == [{"n": "1"}]
