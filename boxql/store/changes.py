@@ -4,6 +4,7 @@ The log only grows, so snapshots share one file, and each knows how much of it i
 """
 
 import mmap
+import os
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
@@ -46,8 +47,17 @@ def append(log: Path, changes: Sequence[Change] | None, version: str) -> int:
         return file.tell()
 
 
+def resume(log: Path, size: int) -> bool:
+    """Cuts off what a crash left after the last commit. Says whether the log can be continued."""
+    if whole := _holds(log, size):
+        os.truncate(log, size)
+    return whole
+
+
 def read(log: Path, size: int, since: str) -> list[Change] | None:
     """The changes after a version, or `None` if the log does not reach back to it."""
+    if not _holds(log, size):
+        return None
     with log.open("rb") as file, mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as content:
         start = content.rfind(f"\nV {since}".encode())
         if start < 0:
@@ -55,3 +65,7 @@ def read(log: Path, size: int, since: str) -> list[Change] | None:
         lines = [line for line in content[start:].split(b"\n") if line.startswith((b"A", b"D"))]
     quads = parse(b"\n".join(line[2:] for line in lines), RdfFormat.N_QUADS, lenient=True)
     return [Change(line.startswith(b"A"), quad) for line, quad in zip(lines, quads, strict=True)]
+
+
+def _holds(log: Path, size: int) -> bool:
+    return log.exists() and log.stat().st_size >= size

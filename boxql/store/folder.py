@@ -9,7 +9,6 @@ store/work-*   the writer's scratch copy, never read after a crash
 
 import fcntl
 import os
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -99,13 +98,6 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
-
-
-def clone(snapshot: Path, target: Path) -> None:
-    """A writable copy that shares the snapshot's tables, which never change. It takes the same time at any size."""
-    target.mkdir()
-    for file in snapshot.iterdir():
-        (os.link if file.suffix == ".sst" else shutil.copyfile)(file, target / file.name)
 
 
 @contextmanager

@@ -50,6 +50,19 @@ class Snapshot:
         except (OSError, RuntimeError) as error:
             raise _damaged(self.path, error) from error
 
+    def writable_copy(self, target: Path) -> Store:
+        """It shares the snapshot's tables, which never change, so it takes the same time at any size."""
+        target.mkdir()
+        # Without this file, Oxigraph would open the copy as a new, empty store.
+        if not (self.path / "CURRENT").exists():
+            raise _damaged(self.path, "CURRENT is missing")
+        for file in self.path.iterdir():
+            (os.link if file.suffix == ".sst" else shutil.copyfile)(file, target / file.name)
+        try:
+            return Store(target)
+        except RuntimeError as error:
+            raise _damaged(self.path, error) from error
+
     def changes_since(self, version: str) -> Sequence[Change] | None:
         """What changed after a version, in order. `None` if the log cannot tell, as after a large load."""
         if version == self.version:
@@ -107,5 +120,5 @@ def remove_unless_read(path: Path) -> None:
         os.close(pin)
 
 
-def _damaged(path: Path, error: Exception) -> FolderError:
-    return FolderError(f"{path} is damaged ({error}). Restore a backup, or load the files into a new folder.")
+def _damaged(path: Path, cause: object) -> FolderError:
+    return FolderError(f"{path} is damaged ({cause}). Restore a backup, or load the files into a new folder.")

@@ -11,13 +11,16 @@ from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad, Store
 from boxql.store import changes
 from boxql.store.changes import Change
 from boxql.store.commit import Commit, LoadedFile
-from boxql.store.folder import clone, sync
+from boxql.store.folder import sync
 from boxql.store.snapshot import Snapshot, Uncommitted
 
 Graph = NamedNode | BlankNode | DefaultGraph
 
 # A commit of more changes than this is not logged: reading the store again is as quick as replaying them.
 LOGGED_CHANGES = 100_000
+# Each million triples of a bulk load makes tables of its own, and every lookup visits all of them. A snapshot is never
+# compacted later, so past this size it is done at once.
+COMPACTED_TRIPLES = 2_000_000
 
 
 class Transaction:
@@ -35,14 +38,14 @@ class Transaction:
     def add(self, quads: Iterable[Quad]) -> None:
         for quad in quads:
             if quad not in self.store:
-                self.store.add(quad)
                 self._note(Change(True, quad))
+                self.store.add(quad)
 
     def remove(self, quads: Iterable[Quad]) -> None:
         for quad in quads:
             if quad in self.store:
-                self.store.remove(quad)
                 self._note(Change(False, quad))
+                self.store.remove(quad)
 
     def add_in_bulk(self, load: Callable[[Store], None]) -> None:
         """Runs one of Oxigraph's bulk loaders, which are much faster than `add` but do not say what they added."""
@@ -51,6 +54,8 @@ class Transaction:
         load(self.store)
         before, self.triples = self.triples, len(self.store)
         self._count += self.triples - before
+        if self.triples - before > COMPACTED_TRIPLES:
+            self.store.optimize()
 
     def has_graph(self, graph: Graph) -> bool:
         return isinstance(graph, DefaultGraph) or self.store.contains_named_graph(graph)
@@ -112,13 +117,11 @@ class Transaction:
 
     def _open(self, base: Snapshot | None) -> None:
         self.path = self._directory / f"work-{secrets.token_hex(4)}"
-        self._changes = [] if base else None
-        if base:
-            clone(base.path, self.path)
-            os.truncate(self.path / changes.LOG, base.commit.log_size)
-        self.store = Store(self.path)
+        self.store = base.writable_copy(self.path) if base else Store(self.path)
+        self._changes = [] if base and changes.resume(self.path / changes.LOG, base.commit.log_size) else None
 
     def _edit(self) -> None:
+        """Called before a change, so that one that fails halfway is undone too."""
         self.dirty = True
         if not self.record.edited:
             self.record = replace(self.record, edited=True)

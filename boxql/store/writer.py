@@ -7,7 +7,7 @@ is thrown away, and the next one is cloned from the current snapshot.
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -78,7 +78,7 @@ class Writer:
         return [outcome for job in jobs for outcome in self.commit_together([job])]
 
     def close(self) -> None:
-        with self._turn, self._lock:
+        with self._turn, closing(self._lock):
             if self._work:
                 self._discard()
                 self._sweep()

@@ -162,7 +162,7 @@ def test_a_folder_of_other_files_or_another_format_is_left_alone(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["format", "notes.txt"]
 
 
-@pytest.mark.parametrize("pattern", ["current", "*/commit.json", "*/CURRENT", "*/MANIFEST*", "*/*.sst", "*/changes"])
+@pytest.mark.parametrize("pattern", ["current", "*/commit.json", "*/CURRENT", "*/MANIFEST*", "*/*.sst"])
 @pytest.mark.parametrize("damage", [os.unlink, lambda path: os.truncate(path, 0)])
 def test_a_damaged_store_is_reported_and_nothing_more_is_removed(films_copy, pattern, damage):
     damage(next((films_copy / "store").glob(pattern)))
@@ -170,6 +170,16 @@ def test_a_damaged_store_is_reported_and_nothing_more_is_removed(films_copy, pat
     with pytest.raises(FolderError), Writer(films_copy) as writer:
         add(writer, quad(1))
     assert left <= set((films_copy / "store").rglob("*"))
+
+
+def test_a_damaged_log_costs_only_the_log(films_copy):
+    os.truncate(next(films_copy.glob("store/*/changes")), 0)
+    with Writer(films_copy) as writer:
+        before = writer.snapshot
+        assert before.changes_since("0-0") is None
+        add(writer, quad(1))
+        assert writer.snapshot.changes_since(before.version) is None
+        assert len(writer.snapshot.store) == before.triples + 1
 
 
 @contextmanager
@@ -183,7 +193,7 @@ def files_limited_to(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
-@pytest.mark.parametrize("room", [0, 3000, 50_000])
+@pytest.mark.parametrize("room", [0, 1000, 3000])
 def test_a_write_that_finds_no_room_loses_nothing_and_works_once_there_is(writer, room):
     add(writer, quad(0))
     more = list(map(quad, range(1, 30)))
