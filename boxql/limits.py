@@ -50,3 +50,6 @@ ROWS = 100_000
 
 # Named graphs that `GRAPH ?g` may range over around a block. Each is a search of its own.
 BLOCK_GRAPHS = 100
+
+# SUBSTR, REGEX, REPLACE, `!` and extension functions inside one another. Each level doubles Oxigraph's time to parse.
+NESTED_CALLS = 14

@@ -5,11 +5,8 @@ from collections.abc import Collection, Set
 from pyoxigraph import NamedNode
 
 from boxql.errors import Forbidden
-from boxql.grammar.parser import invalid, place
-from boxql.grammar.tree import Tree, child, children, find, iri, leaves, paths
-
-HINT_SERVICE = NamedNode("urn:boxql:approx")
-_CHANGING = frozenset(["NOW", "RAND", "UUID", "STRUUID", "BNODE"])
+from boxql.grammar.spellings import is_hint_service
+from boxql.grammar.tree import Tree, child, children, find, invalid, iri, paths, place
 
 
 def check_addresses(tree: Tree, allowed: Collection[str]) -> None:
@@ -18,7 +15,7 @@ def check_addresses(tree: Tree, allowed: Collection[str]) -> None:
         keyword, address = clause.data.upper(), iri(clause)
         if address is None:
             raise Forbidden(f"SERVICE at {place(clause)} must name its address, so that --allow-service can be checked")
-        if address.value not in allowed and (keyword, address) != ("SERVICE", HINT_SERVICE):
+        if address.value not in allowed and not is_hint_service(clause):
             raise Forbidden(f"{keyword} at {place(clause)} is not allowed. It needs --allow-service {address.value}")
 
 
@@ -36,9 +33,3 @@ def check_writes(update: Tree, excluded: Set[NamedNode]) -> None:
                 raise invalid(
                     triples, f"an update with APPROX may only insert into a graph excluded from training: {graphs}"
                 )
-
-
-def is_changing(tree: Tree) -> bool:
-    """Whether it calls a function that gives another value each time."""
-    calls = find(tree, "call", "constraint")
-    return any(name.upper() in _CHANGING for call in calls for name in leaves(call, "FUNCTION"))

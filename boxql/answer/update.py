@@ -7,8 +7,8 @@ from pyoxigraph import DefaultGraph, Quad, QuerySolutions
 
 from boxql.answer.engine import Engine, Query
 from boxql.answer.templates import Template, scratch_quads
-from boxql.grammar.parser import invalid, parse_update
-from boxql.grammar.tree import Tree, children, find, has_keyword, iri, tokens, write
+from boxql.grammar.parser import parse_update
+from boxql.grammar.tree import Tree, children, find, has_keyword, invalid, iri, tokens, write
 from boxql.store.transaction import Graph, Transaction
 
 

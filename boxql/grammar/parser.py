@@ -11,15 +11,12 @@ from lark.parsers.lalr_interactive_parser import InteractiveParser
 from boxql import limits
 from boxql.errors import InvalidInput, LimitExceeded
 from boxql.grammar.names import Names
-from boxql.grammar.tree import Node, Tree, children, tokens
+from boxql.grammar.size import check_size, is_small
+from boxql.grammar.tree import Tree, invalid, place
 
 _GRAMMAR = Path(__file__).with_name("sparql.lark")
 _OPENING = frozenset(["{", "(", "[", "<<", "<<(", "{|"])
 _CLOSING = frozenset(["}", ")", "]", ">>", ")>>", "|}"])
-_CHAINS = frozenset(
-    "select group_by having order_by group union properties property collection alternatives sequence expression".split()
-)
-_LINKS = frozenset(["COMMA", "DOT", "OPERATOR", "SEMICOLON", "UNION"])
 _TERMINALS = {
     "$END": "the end",
     "AGGREGATE": "a function",
@@ -38,7 +35,7 @@ _TERMINALS = {
 
 @dataclass(frozen=True)
 class Parsed:
-    """A query or update. A token is the user's own text; its `value` is the same, but with IRIs in full and `?` for `$`."""
+    """A query or update. A token is the user's own text; its `value` has IRIs in full, and `?` for `$`."""
 
     text: str
     tree: Tree
@@ -51,16 +48,6 @@ def parse_query(text: str, base: str | None = None) -> Parsed:
 
 def parse_update(text: str, base: str | None = None) -> Parsed:
     return _parse(text, base, "update")
-
-
-def place(node: Node) -> str:
-    """Where `node` starts in the user's text."""
-    token = next(tokens(node))
-    return f"line {token.line}, column {token.column}"
-
-
-def invalid(node: Node, reason: str) -> InvalidInput:
-    return InvalidInput(f"Error at {place(node)}: {reason}")
 
 
 @cache
@@ -95,19 +82,9 @@ def _parse(text: str, base: str | None, start: str) -> Parsed:
     except UnexpectedCharacters as error:
         word = text[error.pos_in_stream :].split(maxsplit=1)[0] if error.char.isprintable() else error.char
         raise _unexpected(Token("", word or error.char, line=error.line, column=error.column), parser) from None
-    if len(text) > limits.CHAIN:
-        _limit_chains(tree, limits.CHAIN)
+    if not is_small(text):
+        check_size(tree)
     return Parsed(text, tree, names)
-
-
-def _limit_chains(tree: Tree, room: int) -> None:
-    if tree.data in _CHAINS:
-        room -= sum(not isinstance(node, Token) or node.type not in _LINKS for node in tree.children)
-    if room < 0:
-        raise LimitExceeded(f"More parts follow each other at {place(tree)} than the limit of {limits.CHAIN}")
-    for subtree in children(tree):
-        if subtree.data not in ("insert_data", "delete_data", "values"):
-            _limit_chains(subtree, room)
 
 
 def _named_tokens(parser: InteractiveParser, names: Names) -> Iterator[Token]:

@@ -1,22 +1,19 @@
-"""Tells the texts that need no parse tree, since parsing costs more than a small query takes to run."""
+"""Tells the queries that need no parse tree, since parsing costs more than a small query takes to run."""
 
 import re
 
-from boxql import limits
+from boxql.grammar.size import is_small
 
-# Oxigraph tries some calls twice over, so that each level of them doubles its time. This many are still instant.
-_CALLS = 12
-_WORDS = re.compile(r"approx|service|(?:now|rand|uuid|bnode)\s*[(#]")
+_CHANGING_CALL = re.compile(r"(?:now|rand|uuid|bnode)\s*[(#]")
 
 
 def is_plain(text: str) -> bool:
-    """True only if the query can hold no hint, SERVICE or changing function, and is within every limit.
+    """True only if the query is within every limit, and can hold no hint, FROM, SERVICE or changing function.
 
-    A keyword cannot be there without its letters: Oxigraph reads escapes in strings and IRIs only. False decides nothing.
+    A keyword cannot be there without its letters, for Oxigraph reads escapes only in strings and IRIs.
+    False decides nothing: the parse tree then does.
     """
-    return (
-        len(text) <= limits.CHAIN
-        and text.count("(") <= _CALLS
-        and text.count("(") + text.count("{") + text.count("[") + text.count("<<") <= limits.NESTING
-        and not _WORDS.search(text.lower())
-    )
+    if not is_small(text):
+        return False
+    letters = text.lower()
+    return not ("approx" in letters or "service" in letters or "from" in letters or _CHANGING_CALL.search(letters))

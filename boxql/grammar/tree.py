@@ -1,17 +1,26 @@
 """Reading a parse tree, and writing it back out as text."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from types import MappingProxyType
 
 import lark
 from lark import Token
 from pyoxigraph import NamedNode
 
+from boxql.errors import InvalidInput
+
 Tree = lark.Tree[Token]
 Node = Tree | Token
 
+Path = tuple[Tree, ...]
+"""The way from the root down to a subtree, both included."""
+
 Replacements = Mapping[int, str]
 """Text to write in place of some nodes, by their `id`."""
+
+# Characters of a pattern that a message repeats. Notices travel in headers.
+_QUOTED = 200
 
 
 def children(tree: Tree, *rules: str) -> list[Tree]:
@@ -23,9 +32,9 @@ def child(tree: Tree, rule: str) -> Tree | None:
     return next(iter(children(tree, rule)), None)
 
 
-def paths(tree: Tree, *rules: str) -> Iterator[tuple[Tree, ...]]:
+def paths(tree: Tree, *rules: str) -> Iterator[Path]:
     """For each subtree of the given rules, in text order, the way from `tree` down to it."""
-    stack: list[tuple[Tree, ...]] = [(tree,)]
+    stack: list[Path] = [(tree,)]
     while stack:
         path = stack.pop()
         if path[-1].data in rules:
@@ -49,6 +58,11 @@ def tokens(node: Node) -> Iterator[Token]:
             stack.extend(reversed(node.children))
 
 
+def body(tree: Tree) -> Tree:
+    """The group that a block, WHERE, OPTIONAL, GRAPH and the like end in."""
+    return children(tree)[-1]
+
+
 def leaves(tree: Tree, terminal: str) -> list[Token]:
     """The tokens of one type directly below `tree`."""
     return [node for node in tree.children if isinstance(node, Token) and node.type == terminal]
@@ -66,6 +80,50 @@ def named(token: Token) -> NamedNode:
 def iri(tree: Tree) -> NamedNode | None:
     """The first IRI directly below `tree`: the name of a GRAPH, SERVICE, FROM, USING, WITH or LOAD."""
     return next(map(named, leaves(tree, "IRI")), None)
+
+
+def word(kind: str, text: str, at: Node | None = None) -> Token:
+    """A new token. An error about it points to `at`."""
+    return Token(kind, text) if at is None else Token.new_borrow_pos(kind, text, next(tokens(at)))
+
+
+def make(rule: str, *nodes: Node) -> Tree:
+    return lark.Tree(rule, list(nodes))
+
+
+def group(elements: Iterable[Tree]) -> Tree:
+    dotted = [node for element in elements for node in (element, word("DOT", "."))]
+    return make("group", word("LBRACE", "{"), *dotted[:-1], word("RBRACE", "}"))
+
+
+def remove(parent: Tree, element: Tree) -> None:
+    """Takes an element out of its group, with its dot."""
+    at = position(parent, element)
+    del parent.children[at : at + 1 + (parent.children[at + 1] == ".")]
+
+
+def position(parent: Tree, node: Node) -> int:
+    """Where this very node stands: `list.index` would also take an equal one."""
+    return next(at for at, candidate in enumerate(parent.children) if candidate is node)
+
+
+def place(node: Node) -> str:
+    """Where `node` starts in the user's text."""
+    token = next(tokens(node))
+    return f"line {token.line}, column {token.column}"
+
+
+def invalid(node: Node, reason: str) -> InvalidInput:
+    return InvalidInput(f"Error at {place(node)}: {reason}")
+
+
+def quote(*nodes: Node) -> str:
+    """The user's own words on one line, for a message."""
+    words = [token for node in nodes for token in tokens(node)]
+    text = words[0] + "".join(
+        token if last.end_pos == token.start_pos else f" {token}" for last, token in pairwise(words)
+    )
+    return " ".join(text.split()) if len(text) <= _QUOTED else " ".join(text[:_QUOTED].split()) + "..."
 
 
 def write(*nodes: Node, replacing: Replacements = MappingProxyType({})) -> str:

@@ -1,0 +1,139 @@
+"""Asks the model for one query DAG in one graph, and passes its rows through what stays exact in the block."""
+
+from collections import Counter
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+from itertools import chain, product
+from typing import TYPE_CHECKING, cast
+
+from pyoxigraph import Variable
+
+from boxql.answer.anchors import Anchors, Table
+from boxql.answer.dataset import GraphName, Term
+from boxql.answer.evaluator import Evaluator, Solution
+from boxql.answer.question import Entity, Question
+from boxql.answer.rows import Row, picker, row_number, rows_table
+from boxql.answer.stored import groups_using
+from boxql.grammar.block import Block
+from boxql.grammar.scope import binds, mentions
+from boxql.grammar.translation import Dag
+from boxql.grammar.tree import find, write
+
+if TYPE_CHECKING:
+    from boxql.answer.predictor import Predictor
+
+Share = Term | None
+"""The value of the PER variable, for which TOP counts. Without PER all rows have the share None."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows over the block's columns. For a share in `horizons` the model has more, at that confidence or below."""
+
+    rows: list[Row]
+    horizons: dict[Share, float]
+    intersecting: int
+
+
+@dataclass(frozen=True)
+class Candidates:
+    block: Block
+    dag: Dag
+    graph: GraphName | None
+    predictor: "Predictor"
+    evaluator: Evaluator
+    anchors: Anchors
+    seeds: list[Table]
+
+    @property
+    def per(self) -> str | None:
+        return self.block.hint.per if self.block.hint.top is not None else None
+
+    @property
+    def shares(self) -> int:
+        """How many shares one question covers, as far as is known before it is asked."""
+        tables = (table for table in self.seeds if self.per in table.variables)
+        return max((len({row[t.variables.index(self.per or "")] for row in t.rows}) for t in tables), default=1) or 1
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether shares are decided by the exact remainder, so that the model cannot count them."""
+        return self.per not in self._variables and self.per in binds(self.dag.remainder)
+
+    @property
+    def _variables(self) -> tuple[str, ...]:
+        graph = self.block.graph_variable
+        return (*self.dag.outputs, graph) if graph and graph not in self.dag.outputs else self.dag.outputs
+
+    def ask(self, depth: int, width: int, shares: Set[Share] | None) -> Batch:
+        """Up to `depth` rows for each of `shares`, or for all. The context narrows by up to `width` values."""
+        question = self._question(depth, width, shares)
+        if not question.seeds or not all(question.allowed.values()):
+            return Batch([], {}, 0)
+        found = self.predictor.predict(question)
+        solutions: list[Solution] = [*found.rows]
+        if len(self._variables) > len(self.dag.outputs):
+            solutions = [(*terms, self.graph) for terms in solutions]
+        numbered = enumerate(zip(solutions, found.confidences, strict=True))
+        rows = [Row(terms, confidence, found.witness, number) for number, (terms, confidence) in numbered]
+        horizons = self._horizons(rows, depth)
+        if self.block.graph_variable in self.dag.outputs:
+            rows = [row for row in rows if row.terms[self._variables.index(self.block.graph or "")] == self.graph]
+        return Batch(self._project(rows) if self.dag.is_whole else self._complete(rows), horizons, found.intersecting)
+
+    def _question(self, depth: int, width: int, shares: Set[Share] | None) -> Question:
+        seeded = [name for table in self.seeds for name in table.variables]
+        seeds: Iterator[Solution] = (tuple(chain(*rows)) for rows in product(*(table.rows for table in self.seeds)))
+        tables = self.anchors.singles((name for name in self.dag.outputs if name not in seeded), width)
+        allowed = {table.variables[0]: {row[0] for row in table.rows} for table in tables}
+        per = self.per if self.per in self.dag.outputs else None
+        if shares is not None and per in seeded:
+            seeds = (seed for seed in seeds if seed[seeded.index(per)] in shares)
+        elif shares is not None and per:
+            allowed[per] = set(shares)
+        return Question(
+            branches=tuple(self.dag.branches),
+            outputs=tuple(map(_variable, self.dag.outputs)),
+            seeded=tuple(map(_variable, seeded)),
+            seeds=[cast(tuple[Entity, ...], seed) for seed in seeds if all(isinstance(term, Entity) for term in seed)],
+            allowed={_variable(name): {t for t in terms if isinstance(t, Entity)} for name, terms in allowed.items()},
+            minimum=self.block.hint.minimum,
+            top=depth,
+            per=_variable(per) if per else None,
+        )
+
+    def _horizons(self, rows: list[Row], depth: int) -> dict[Share, float]:
+        if self.per not in self._variables:
+            return {None: rows[-1].confidence} if len(rows) >= depth else {}
+        shares = [row.terms[self._variables.index(self.per)] for row in rows]
+        counts = Counter(shares)
+        return {share: row.confidence for share, row in zip(shares, rows, strict=True) if counts[share] >= depth}
+
+    def _project(self, rows: list[Row]) -> list[Row]:
+        if self._variables == self.block.columns:
+            return rows
+        pick = picker(self._variables, self.block.columns)
+        return [row._replace(terms=pick(row.terms)) for row in rows]
+
+    def _complete(self, rows: list[Row]) -> list[Row]:
+        """Runs the remainder with the rows standing where the edges stood, so that SPARQL's scopes and order hold."""
+        if not rows:
+            return []
+        hint, remainder, number = self.block.hint, self.dag.remainder, next(self.evaluator.fresh)
+
+        def table(variables: list[str], evidence: bool = False) -> str:
+            pick = picker(self._variables, variables)
+            some = [row._replace(terms=pick(row.terms)) for row in rows]
+            return rows_table(self.evaluator, variables, some, hint, evidence=evidence, numbered=number)
+
+        graph = [name for name in self._variables if name not in self.dag.outputs]
+        replacing = {id(edges): table([*sorted(mentions(edges)), *graph]) for edges in find(remainder, "edge")}
+        for group in groups_using(remainder, set(hint.added)):
+            replacing[id(group.children[0])] = "{ " + table([], hint.evidence in mentions(group))
+        pattern = write(remainder, replacing=replacing)
+        solutions = self.evaluator.within(self.graph).distinct([number, *self.block.columns], pattern)
+        return [rows[row_number(solution[0])]._replace(terms=solution[1:]) for solution in solutions]
+
+
+def _variable(name: str) -> Variable:
+    return Variable(name[1:])

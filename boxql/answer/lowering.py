@@ -1,0 +1,136 @@
+"""Lowers each block to plain SPARQL: its stored solutions, in a union with its predicted rows."""
+
+import time
+from collections.abc import Callable, Iterator, Set
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from pyoxigraph import NamedNode
+
+from boxql import limits
+from boxql.answer.anchors import Anchors, Table
+from boxql.answer.candidates import Candidates
+from boxql.answer.cut import best_rows
+from boxql.answer.dataset import Graph, GraphName
+from boxql.answer.evaluator import Evaluator
+from boxql.answer.graphs import graphs_of
+from boxql.answer.rows import rows_table
+from boxql.answer.sieves import sieves
+from boxql.answer.stored import stored_pattern
+from boxql.grammar.block import Block
+from boxql.grammar.context import context, remainder_sections
+from boxql.grammar.dag import Edge
+from boxql.grammar.patterns import Patterns
+from boxql.grammar.scope import binds
+from boxql.grammar.translation import Dag, Translation, translate, variables
+from boxql.grammar.tree import Tree, paths
+
+if TYPE_CHECKING:
+    from boxql.answer.predictor import Predictor
+
+# Unknown terms that one notice lists.
+_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Report:
+    """What became of one block."""
+
+    block: Block
+    dags: list[Dag]
+    exact: list[tuple[str, str]]
+    notices: list[str]
+    seeds: list[Table]
+    intersecting: int
+    predicted: int
+    seconds: float
+
+
+@dataclass
+class Lowering:
+    """Blocks are lowered in text order, so that each has the earlier ones in its context."""
+
+    evaluator: Evaluator
+    predictor_for: Callable[[frozenset[Graph] | None], "Predictor"]
+    excluded: Set[NamedNode]
+    lowered: dict[int, str] = field(default_factory=dict)
+    reports: list[Report] = field(default_factory=list)
+    model: str | None = None
+
+    def lower(self, tree: Tree) -> None:
+        for path in paths(tree, "block"):
+            self._lower(Block.at(path))
+
+    def _lower(self, block: Block) -> None:
+        start = time.perf_counter()
+        around = context(block.path, self.lowered, cut=block.hint.top is not None)
+        anchors = Anchors(self.evaluator, around.given, self.lowered)
+        predictors = self._predictors(block, anchors)
+        patterns = Patterns(
+            block.tree,
+            self.evaluator.fresh,
+            lambda term: any(predictor.knows(term) for predictor in predictors.values()),
+            lambda term: any(predictor.knows_predicate(term) for predictor in predictors.values()),
+        )
+        supplied = binds(*(element for section in around.given for element in section.elements))
+        translation = translate(patterns, set(block.columns), supplied) if predictors else Translation([], False)
+        dags = translation.dags
+        sources = list(self._sources(block, dags, predictors, anchors)) if block.hint.top != 0 else []
+
+        stored = stored_pattern(block, anchors)
+        sees_guesses = not block.graph and not self.excluded.isdisjoint(self.evaluator.dataset.default or ())
+        checks = sieves(block, around, translation, stored, self.evaluator, self.lowered, sees_guesses=sees_guesses)
+        rows, intersecting = best_rows(block, sources, checks)
+        if block.in_exists:
+            stored = stored_pattern(block, None)
+        predicted = rows_table(self.evaluator, block.columns, rows, block.hint, evidence=True)
+        self.lowered[id(block.tree)] = f"{{ {stored} UNION {{ {predicted} }} }}"
+
+        notices = [f"{pattern} stays exact: {reason}" for pattern, reason in patterns.exact]
+        notices += [notice for source in sources for notice in source.anchors.notices]
+        notices += _unknown_terms(dags, anchors, patterns)
+        if not predictors:
+            notices.append(f"GRAPH {block.graph} stays exact: the dataset has no such graph that the model learns from")
+        seeds = [table for source in sources for table in source.seeds]
+        exact = list(dict.fromkeys(patterns.exact))
+        seconds = time.perf_counter() - start
+        self.reports.append(Report(block, dags, exact, notices, seeds, intersecting, len(rows), seconds))
+
+    def _predictors(self, block: Block, anchors: Anchors) -> dict[GraphName | None, "Predictor"]:
+        graphs = graphs_of(block, anchors, self.excluded)
+        predictors = {name: self.predictor_for(some) for name, some in graphs.items()}
+        self.model = next((predictor.version for predictor in predictors.values()), self.model)
+        return predictors
+
+    def _sources(
+        self, block: Block, dags: list[Dag], predictors: dict[GraphName | None, "Predictor"], outside: Anchors
+    ) -> Iterator[Candidates]:
+        for dag in dags:
+            inside = remainder_sections(dag.remainder, block.graph, block.hint.added)
+            anchors = Anchors(self.evaluator, [*outside.sections, *inside], self.lowered)
+            seeds = anchors.seeds(dag, block.hint.per if block.hint.top else None)
+            for graph, predictor in predictors.items():
+                known = [branch for branch in dag.branches if all(_knows(predictor, edge) for edge in branch)]
+                if known:
+                    yield Candidates(
+                        block, replace(dag, branches=known), graph, predictor, self.evaluator, anchors, seeds
+                    )
+
+
+def _knows(predictor: "Predictor", edge: Edge) -> bool:
+    constants = (end for end in (edge.subject, edge.object) if isinstance(end, NamedNode))
+    known = not isinstance(edge.predicate, NamedNode) or predictor.knows_predicate(edge.predicate)
+    return known and all(map(predictor.knows, constants))
+
+
+def _unknown_terms(dags: list[Dag], anchors: Anchors, patterns: Patterns) -> Iterator[str]:
+    """Terms that the user listed in VALUES, and that can get no prediction."""
+    edges = [edge for dag in dags for branch in dag.branches for edge in branch]
+    verbs = {str(edge.predicate) for edge in edges}
+    for table in anchors.singles(sorted(anchors.listed & variables(edges)), limits.ROWS):
+        (name,) = table.variables
+        knows = patterns.knows_predicate if name in verbs else patterns.knows
+        unknown = [str(term)[:200] for (term,) in table.rows if not (isinstance(term, NamedNode) and knows(term))]
+        if unknown:
+            more = f" and {len(unknown) - _NAMED} more" if len(unknown) > _NAMED else ""
+            yield f"{name} stays exact for terms that the model does not know: {', '.join(unknown[:_NAMED])}{more}"

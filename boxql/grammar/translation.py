@@ -1,0 +1,119 @@
+"""A block to query DAGs, each with the exact remainder that its rows must still pass."""
+
+from collections.abc import Iterable, Iterator, Set
+from dataclasses import dataclass, field
+
+from pyoxigraph import NamedNode, Variable
+
+from boxql import limits
+from boxql.errors import LimitExceeded
+from boxql.grammar.dag import Branch, Edge
+from boxql.grammar.patterns import Patterns
+from boxql.grammar.scope import ORDERED, binds, mentions
+from boxql.grammar.tree import Tree, body, children, find, group, make, place, tokens, word, write
+
+
+@dataclass(frozen=True)
+class Dag:
+    """Branches that give the same `outputs` to the same `remainder`.
+
+    The remainder is the block's group with its unions decided. Where edges stood, `edge` nodes hold just their outputs.
+    """
+
+    outputs: tuple[str, ...]
+    remainder: Tree
+    branches: list[Branch] = field(default_factory=list)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether nothing in it stays exact."""
+        return all(element.data == "edge" for element in children(self.remainder))
+
+
+@dataclass(frozen=True)
+class Translation:
+    """It `is_whole` if one DAG says all that the block says."""
+
+    dags: list[Dag]
+    is_whole: bool
+
+
+def translate(patterns: Patterns, used: Set[str], supplied: Set[str]) -> Translation:
+    """`used` are the variables that the rest of the query uses, and `supplied` those that the context binds."""
+    ways = patterns.ways(body(patterns.block))
+    if len(patterns.sources) > limits.BLOCK_PATTERNS:
+        reason = f"has {len(patterns.sources)} patterns to predict, past the limit of {limits.BLOCK_PATTERNS}"
+        raise LimitExceeded(f"The block at {place(patterns.block)} {reason}")
+    dags: dict[str, Dag] = {}
+    for way in map(group, ways):
+        edges = find(way, "edge")
+        free = _unbounded(edges, supplied | binds(*_exact_parts(way)))
+        patterns.exact += [(patterns.sources[id(edge)], "its three variables are all free") for edge in free]
+        if edges := [edge for edge in edges if edge not in free]:
+            outputs = mentions(*edges) & (used | mentions(*_exact_parts(way), *free))
+            remainder = _remainder(way, free, outputs)
+            dag = dags.setdefault(write(remainder), Dag(tuple(sorted(outputs)), remainder))
+            dag.branches.append(tuple(dict.fromkeys(map(_edge, edges))))
+    found = list(dags.values())
+    return Translation(found, len(found) == 1 and found[0].is_whole and len(found[0].branches) == len(ways))
+
+
+def components(branch: Iterable[Edge]) -> list[list[Edge]]:
+    """Edges that hang together by their variables."""
+    parts: list[list[Edge]] = []
+    for edge in branch:
+        touching = [part for part in parts if variables(part) & variables([edge])]
+        parts = [part for part in parts if part not in touching]
+        parts.append([*(other for part in touching for other in part), edge])
+    return parts
+
+
+def variables(edges: Iterable[Edge]) -> set[str]:
+    slots = (slot for edge in edges for slot in (edge.subject, edge.predicate, edge.object))
+    return {str(slot) for slot in slots if isinstance(slot, Variable)}
+
+
+def ends(edges: Iterable[Edge]) -> set[str]:
+    """The subjects and objects, as text."""
+    return {str(end) for edge in edges for end in (edge.subject, edge.object)}
+
+
+def has_constant(edges: Iterable[Edge]) -> bool:
+    return any(isinstance(end, NamedNode) for edge in edges for end in (edge.subject, edge.object))
+
+
+def _edge(edge: Tree) -> Edge:
+    return Edge(*(Variable(t.value[1:]) if t.type == "VAR" else NamedNode(t.value[1:-1]) for t in tokens(edge)))
+
+
+def _unbounded(edges: list[Tree], supplied: Set[str]) -> list[Tree]:
+    """Edges of three variables, of which neither the context nor a constant narrows any."""
+    open_edges = [edge for edge in edges if all(token.type == "VAR" for token in tokens(edge))]
+    if not open_edges:
+        return []
+    narrowed = [part for part in components(map(_edge, edges)) if has_constant(part) or variables(part) & supplied]
+    return [edge for edge in open_edges if not any(_edge(edge) in part for part in narrowed)]
+
+
+def _exact_parts(way: Tree) -> Iterator[Tree]:
+    for element in children(way):
+        if element.data == "group":
+            yield from _exact_parts(element)
+        elif element.data != "edge":
+            yield element
+
+
+def _remainder(way: Tree, free: list[Tree], outputs: Set[str]) -> Tree:
+    """Edges that are only joined with each other become one node, at the start of their run."""
+    elements: list[Tree] = []
+    runs: list[list[Tree]] = [[]]
+    for element in children(way):
+        runs[-1].append(make("triples", *element.children) if element in free else element)
+        if element.data in ORDERED:
+            runs.append([])
+    for run in runs:
+        if edges := [element for element in run if element.data == "edge"]:
+            elements.append(make("edge", *(word("VAR", name) for name in sorted(mentions(*edges) & outputs))))
+        rest = (element for element in run if element.data != "edge")
+        elements += [_remainder(part, free, outputs) if part.data == "group" else part for part in rest]
+    return group(elements)
