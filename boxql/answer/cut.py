@@ -7,7 +7,7 @@ from operator import attrgetter
 from boxql import limits
 from boxql.answer.anchors import CHEAP
 from boxql.answer.candidates import Batch, Candidates, Share
-from boxql.answer.rows import Row, picker
+from boxql.answer.predicted import Row, picker
 from boxql.errors import LimitExceeded
 from boxql.grammar.block import Block
 from boxql.grammar.tree import place

@@ -1,6 +1,7 @@
 """The graphs that a query reads, and running SPARQL on them."""
 
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
@@ -65,11 +66,21 @@ class Dataset:
         base: str | None,
         functions: dict[NamedNode, Callable[..., Term | None]] | None = None,
     ) -> Results:
-        return store.query(
-            text,
-            base_iri=base,
-            use_default_graph_as_union=self.union and self.default is None,
-            default_graph=self.default,
-            named_graphs=self.named,
-            custom_functions=functions,
-        )
+        with evaluation_errors():
+            return store.query(
+                text,
+                base_iri=base,
+                use_default_graph_as_union=self.union and self.default is None,
+                default_graph=self.default,
+                named_graphs=self.named,
+                custom_functions=functions,
+            )
+
+
+@contextmanager
+def evaluation_errors() -> Iterator[None]:
+    """For an unknown function, a SERVICE that fails and the like. Oxigraph raises some only while results are read."""
+    try:
+        yield
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InvalidInput(f"The query could not be run: {error}") from None

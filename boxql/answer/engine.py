@@ -6,23 +6,24 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pyoxigraph import QueryBoolean, QuerySolutions
+from pyoxigraph import QuerySolutions
 
 from boxql.answer import guards
-from boxql.answer.dataset import Dataset, Results
+from boxql.answer.dataset import Dataset, Results, evaluation_errors
 from boxql.answer.evaluator import Evaluator
-from boxql.answer.explain import describe, milliseconds
+from boxql.answer.explain import explanation
 from boxql.answer.lowering import Lowering, Report
 from boxql.answer.models import TrainingOptions, current_model
-from boxql.answer.syntax import check_without_hints, oxigraph_errors
-from boxql.errors import FolderError, InvalidInput, LimitExceeded, NoModel
+from boxql.answer.syntax import check_without_hints, reason, refusal
+from boxql.errors import FolderError, LimitExceeded, NoModel
+from boxql.grammar.faults import check_variables
 from boxql.grammar.order import order_by_confidence
 from boxql.grammar.parser import Parsed, parse_query
 from boxql.grammar.rules import check_blocks
 from boxql.grammar.scope import is_changing, unused
 from boxql.grammar.screen import is_plain
 from boxql.grammar.spellings import can_hint, has_hint, hint_select, normalise
-from boxql.grammar.tree import Tree, body, children, find, invalid, write
+from boxql.grammar.tree import Tree, body, child, children, find, invalid, write
 from boxql.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -76,32 +77,16 @@ class Engine:
         if parsed and has_hint(parsed.tree):
             return self._hinted(snapshot, query, parsed)
         answer = self._exact(snapshot, query, parsed)
-        if self.settings.fallback and isinstance(answer.results, QuerySolutions):
-            return self._fall_back(snapshot, query, parsed, answer.results)
-        return answer
+        return self._fall_back(snapshot, query, parsed, answer) if self.settings.fallback else answer
 
     def explain(self, snapshot: Snapshot, query: Query) -> dict[str, Any]:
         """Runs the query, and tells how it went in place of its results."""
         start = time.perf_counter()
         answer = self.query(snapshot, query)
-        with oxigraph_errors():
-            rows = (
-                int(bool(answer.results))
-                if isinstance(answer.results, QueryBoolean)
-                else sum(1 for _ in answer.results)
-            )
-        end = time.perf_counter()
-        predicting = sum(report.seconds for report in answer.reports)
         return {
             "model": answer.model,
-            "blocks": [describe(report) for report in answer.reports],
-            "notices": list(answer.notices),
-            "rows": rows,
-            "milliseconds": {
-                "blocks": milliseconds(predicting),
-                "rest": milliseconds(end - start - predicting),
-                "total": milliseconds(end - start),
-            },
+            "notices": [*answer.notices],
+            **explanation(answer.results, answer.reports, start),
         }
 
     def guard(self, update: Parsed) -> None:
@@ -114,13 +99,15 @@ class Engine:
 
     def where(self, snapshot: Snapshot, operation: Tree, query: Query) -> Answer:
         """The solutions of the WHERE of an update operation that has passed `guard`."""
+        evaluator = self._evaluator(snapshot, query, operation)
         try:
-            return self._lowered(snapshot, query, operation, "SELECT * ", body(operation))
+            if not find(operation, "block"):
+                return Answer(evaluator.run(f"SELECT * {write(body(operation))}"))
+            lowering = self._lower(snapshot, evaluator, operation)
+            return _answer(lowering, f"SELECT * {write(body(operation), replacing=lowering.lowered)}", operation)
         except SyntaxError as error:
-            # Its line and column are those of the rewritten text.
-            raise invalid(
-                body(operation), f"Oxigraph does not take this WHERE: {error.msg.partition(': ')[2]}"
-            ) from None
+            check_variables(operation)
+            raise invalid(body(operation), f"in this WHERE: {reason(error)}") from None
 
     def _parse(self, query: Query) -> Parsed:
         parsed = parse_query(query.text, query.base)
@@ -130,71 +117,78 @@ class Engine:
     def _exact(self, snapshot: Snapshot, query: Query, parsed: Parsed | None) -> Answer:
         dataset = self._dataset(snapshot, query, parsed.tree if parsed else None)
         try:
-            with oxigraph_errors():
-                results = dataset.run(snapshot.store, query.text, query.base)
-        except InvalidInput:
-            # Where Lark finds the fault too, it has the clearer words for it.
-            parse_query(query.text, query.base)
-            raise
+            results = dataset.run(snapshot.store, query.text, query.base)
+        except SyntaxError as error:
+            raise refusal(error, query.text, query.base) from None
         return Answer(results, cacheable=not parsed or _is_repeatable(parsed.tree))
 
     def _hinted(self, snapshot: Snapshot, query: Query, parsed: Parsed, *, whole: bool = False) -> Answer:
+        tree = parsed.tree
         check_without_hints(snapshot.store, parsed, query.base)
         if whole:
-            hint_select(parsed.tree)
-        normalise(parsed.tree)
-        check_blocks(parsed.tree)
-        order_by_confidence(parsed.tree)
-        with oxigraph_errors():
-            # Every IRI is written in full, so the prologue is left behind.
-            return self._lowered(
-                snapshot, replace(query, base=parsed.names.base), parsed.tree, "", *children(parsed.tree)[1:]
-            )
+            hint_select(tree)
+        normalise(tree)
+        check_blocks(tree)
+        evaluator = self._evaluator(snapshot, replace(query, base=parsed.names.base), tree)
+        try:
+            lowering = self._lower(snapshot, evaluator, tree)
+            # Sorting a mere scan of the store would keep its first page waiting for its last.
+            if child(tree, "order_by") or not all(report.is_scan for report in lowering.reports):
+                order_by_confidence(tree)
+            _prologue, *parts = children(tree)
+            return _answer(lowering, write(*parts, replacing=lowering.lowered), tree)
+        except SyntaxError as error:
+            check_variables(tree)
+            raise invalid(find(tree, "block")[0], f"with the variables of the hint: {reason(error)}") from None
 
-    def _lowered(self, snapshot: Snapshot, query: Query, form: Tree, start: str, *parts: Tree) -> Answer:
-        evaluator = Evaluator(snapshot.store, self._dataset(snapshot, query, form), query.base, unused(form))
-        if not find(form, "block"):
-            return Answer(evaluator.run(start + write(*parts)))
+    def _lower(self, snapshot: Snapshot, evaluator: Evaluator, form: Tree) -> Lowering:
         if not (card := current_model(self.folder)):
-            raise NoModel("APPROX needs a model, and this folder has none yet. `boxql train` makes one")
-        lowering = Lowering(
-            evaluator, partial(self.predictors.at, snapshot), TrainingOptions.read(self.folder).excluded
-        )
+            raise NoModel("APPROX needs a model, and there is none yet. `boxql train` makes one")
+        excluded = TrainingOptions.read(self.folder).excluded
+        lowering = Lowering(evaluator, partial(self.predictors.at, snapshot), excluded, card.version)
         lowering.lower(form)
-        return Answer(
-            evaluator.run(start + write(*parts, replacing=lowering.lowered)),
-            tuple(dict.fromkeys(notice for report in lowering.reports for notice in report.notices)),
-            lowering.model or card.version,
-            _is_repeatable(form),
-            tuple(lowering.reports),
-        )
+        return lowering
 
-    def _fall_back(self, snapshot: Snapshot, query: Query, parsed: Parsed | None, probe: QuerySolutions) -> Answer:
-        """Answers as SELECT APPROX if there is no row even without LIMIT and OFFSET. Reading the probe uses it up."""
-        with oxigraph_errors():
-            has_rows = next(probe, None) is not None
+    def _fall_back(self, snapshot: Snapshot, query: Query, parsed: Parsed | None, probe: Answer) -> Answer:
+        """Answers a SELECT as SELECT APPROX if it has no row even without its LIMIT and OFFSET."""
+        if not isinstance(probe.results, QuerySolutions):
+            return probe
+        found = _has_row(probe.results)
         exact = self._exact(snapshot, query, parsed)
-        if has_rows or not can_hint((parsed := parsed or self._parse(query)).tree):
+        if found or not can_hint((parsed := parsed or self._parse(query)).tree):
             return exact
-        if children(parsed.tree, "slice"):
+        if child(parsed.tree, "slice"):
             unsliced = write(*(part for part in children(parsed.tree) if part.data not in ("slice", "order_by")))
-            with oxigraph_errors():
-                solutions = self._dataset(snapshot, query, parsed.tree).run(snapshot.store, unsliced, query.base)
-                if isinstance(solutions, QuerySolutions) and next(solutions, None) is not None:
-                    return exact
+            if _has_row(self._exact(snapshot, replace(query, text=unsliced), parsed).results):
+                return exact
         try:
             guessed = self._hinted(snapshot, query, parsed, whole=True)
         except (NoModel, LimitExceeded, FolderError) as error:
             return replace(exact, notices=(f"No stored row, and no prediction either: {error}",), cacheable=False)
         if not any(report.dags for report in guessed.reports):
-            return replace(exact, notices=guessed.notices)
+            return replace(exact, notices=guessed.notices, cacheable=guessed.cacheable)
         return replace(guessed, notices=("No stored row, so this was answered as SELECT APPROX", *guessed.notices))
+
+    def _evaluator(self, snapshot: Snapshot, query: Query, form: Tree) -> Evaluator:
+        return Evaluator(snapshot.store, self._dataset(snapshot, query, form), query.base, unused(form))
 
     def _dataset(self, snapshot: Snapshot, query: Query, form: Tree | None) -> Dataset:
         stated = Dataset.requested(query.default_graphs, query.named_graphs) or (form and Dataset.written(form))
         if stated or not self.settings.union_default_graph:
             return stated or Dataset()
         return Dataset.union_without(snapshot.store, TrainingOptions.read(self.folder).excluded)
+
+
+def _answer(lowering: Lowering, text: str, form: Tree) -> Answer:
+    notices = dict.fromkeys(notice for report in lowering.reports for notice in report.notices)
+    results = lowering.evaluator.run(text)
+    return Answer(results, tuple(notices), lowering.model, _is_repeatable(form), tuple(lowering.reports))
+
+
+def _has_row(results: Results) -> bool:
+    """Uses the results up."""
+    with evaluation_errors():
+        return isinstance(results, QuerySolutions) and next(results, None) is not None
 
 
 def _is_repeatable(tree: Tree) -> bool:

@@ -6,7 +6,7 @@ from typing import Self
 
 from pyoxigraph import BlankNode, Literal, NamedNode, QuerySolutions, Store, Triple
 
-from boxql.answer.dataset import Dataset, GraphName, Results, Term
+from boxql.answer.dataset import Dataset, GraphName, Results, Term, evaluation_errors
 
 Cell = Term | int | float | None
 Solution = tuple[Term | None, ...]
@@ -43,7 +43,8 @@ class Evaluator:
         if text not in self._seen:
             solutions = self.run(text)
             assert isinstance(solutions, QuerySolutions)
-            self._seen[text] = [*map(tuple, solutions)]
+            with evaluation_errors():
+                self._seen[text] = [*map(tuple, solutions)]
         return self._seen[text]
 
     def table(self, variables: Sequence[str], rows: Sequence[Sequence[Cell]]) -> str:

@@ -14,7 +14,7 @@ from boxql.answer.cut import best_rows
 from boxql.answer.dataset import Graph, GraphName
 from boxql.answer.evaluator import Evaluator
 from boxql.answer.graphs import graphs_of
-from boxql.answer.rows import rows_table
+from boxql.answer.predicted import rows_table
 from boxql.answer.sieves import sieves
 from boxql.answer.stored import stored_pattern
 from boxql.grammar.block import Block
@@ -22,7 +22,7 @@ from boxql.grammar.context import context, remainder_sections
 from boxql.grammar.dag import Edge
 from boxql.grammar.patterns import Patterns
 from boxql.grammar.scope import binds
-from boxql.grammar.translation import Dag, Translation, translate, variables
+from boxql.grammar.translation import ALL_FREE, Dag, Translation, translate, variables
 from boxql.grammar.tree import Tree, paths
 
 if TYPE_CHECKING:
@@ -45,6 +45,10 @@ class Report:
     predicted: int
     seconds: float
 
+    @property
+    def is_scan(self) -> bool:
+        return not self.dags and any(reason == ALL_FREE for _, reason in self.exact)
+
 
 @dataclass
 class Lowering:
@@ -53,9 +57,9 @@ class Lowering:
     evaluator: Evaluator
     predictor_for: Callable[[frozenset[Graph] | None], "Predictor"]
     excluded: Set[NamedNode]
+    model: str
     lowered: dict[int, str] = field(default_factory=dict)
     reports: list[Report] = field(default_factory=list)
-    model: str | None = None
 
     def lower(self, tree: Tree) -> None:
         for path in paths(tree, "block"):

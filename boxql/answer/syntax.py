@@ -1,30 +1,16 @@
 """Oxigraph has the last word on what is valid. This gets that word, pointing into the text that the user sent."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 
 from pyoxigraph import Store
 
 from boxql.errors import InvalidInput
-from boxql.grammar.parser import Parsed
+from boxql.grammar.faults import check_variables
+from boxql.grammar.parser import Parsed, parse_query
 from boxql.grammar.tree import find, tokens
 
-# Oxigraph lists every token that it could have taken, which can fill a page.
-_MESSAGE = 600
-
-
-@contextmanager
-def oxigraph_errors() -> Iterator[None]:
-    """An OSError is not among them, since it is the fault of the disk or of another endpoint."""
-    try:
-        yield
-    except SyntaxError as error:
-        raise InvalidInput(
-            re.sub(r"^error at (\d+):(\d+)", r"Error at line \1, column \2", str(error))[:_MESSAGE]
-        ) from None
-    except (ValueError, RuntimeError) as error:
-        raise InvalidInput(f"The query cannot be run: {error}") from None
+_POSITION = re.compile(r"error at (\d+):(\d+): ")
+_SENTENCE = re.compile(r"[A-Za-z][^,\"']* [^,\"']* [^,\"]*[a-zA-Z.]")
 
 
 def check_without_hints(store: Store, parsed: Parsed, base: str | None) -> None:
@@ -34,8 +20,32 @@ def check_without_hints(store: Store, parsed: Parsed, base: str | None) -> None:
         assert token.start_pos is not None
         pieces += parsed.text[done : token.start_pos], re.sub(r"\S", " ", token)
         done = token.start_pos + len(token)
-    with oxigraph_errors(), suppress(ValueError):
-        # These arguments contradict each other, which pyoxigraph finds after it has parsed and before it runs anything.
-        store.query(
-            "".join(pieces) + parsed.text[done:], base_iri=base, use_default_graph_as_union=True, default_graph=[]
-        )
+    text = "".join(pieces) + parsed.text[done:]
+    try:
+        # These arguments contradict each other, which pyoxigraph finds once it has parsed and before it runs anything.
+        store.query(text, base_iri=base, use_default_graph_as_union=True, default_graph=[])
+    except ValueError:
+        return
+    except SyntaxError as error:
+        raise refusal(error, text, base) from None
+
+
+def refusal(error: SyntaxError, text: str, base: str | None) -> InvalidInput:
+    """The clearest words there are for why Oxigraph did not take a query."""
+    try:
+        check_variables(parse_query(text, base).tree)
+    except InvalidInput as clearer:
+        return clearer
+    position = _POSITION.match(error.msg)
+    return InvalidInput(
+        f"Error at or before line {position[1]}, column {position[2]}: {reason(error)}" if position else error.msg
+    )
+
+
+def reason(error: SyntaxError) -> str:
+    """Oxigraph lists every token that it could have taken next, with any real reason among them."""
+    expected = _POSITION.sub("", error.msg).removeprefix("expected ").removeprefix("one of ").split(", ")
+    reasons = [each for each in expected if _SENTENCE.fullmatch(each)]
+    return (
+        "; ".join(reasons) or "a function with the wrong arguments, or a term or blank node label where none may stand"
+    )

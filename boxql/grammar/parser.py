@@ -60,6 +60,7 @@ def _lark() -> Lark:
         start=["query", "update"],
         keep_all_tokens=True,
         maybe_placeholders=False,
+        tree_class=Tree,
         cache=str(tables),
     )
 

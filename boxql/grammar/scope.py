@@ -63,7 +63,7 @@ def _certain(tree: Tree) -> Iterable[str]:
         case "triples" | "edge":
             return mentions(tree)
         case "values":
-            return () if has_keyword(tree, "UNDEF") else _variables(tree)
+            return () if any(has_keyword(part, "UNDEF") for part in (tree, *children(tree))) else _variables(tree)
         case "group":
             return certain(*children(tree))
         case "union":

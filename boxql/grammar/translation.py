@@ -12,6 +12,8 @@ from boxql.grammar.patterns import Patterns
 from boxql.grammar.scope import ORDERED, binds, mentions
 from boxql.grammar.tree import Tree, body, children, find, group, make, place, tokens, word, write
 
+ALL_FREE = "its three variables are all free"
+
 
 @dataclass(frozen=True)
 class Dag:
@@ -48,7 +50,7 @@ def translate(patterns: Patterns, used: Set[str], supplied: Set[str]) -> Transla
     for way in map(group, ways):
         edges = find(way, "edge")
         free = _unbounded(edges, supplied | binds(*_exact_parts(way)))
-        patterns.exact += [(patterns.sources[id(edge)], "its three variables are all free") for edge in free]
+        patterns.exact += [(patterns.sources[id(edge)], ALL_FREE) for edge in free]
         if edges := [edge for edge in edges if edge not in free]:
             outputs = mentions(*edges) & (used | mentions(*_exact_parts(way), *free))
             remainder = _remainder(way, free, outputs)

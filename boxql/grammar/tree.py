@@ -10,7 +10,16 @@ from pyoxigraph import NamedNode
 
 from boxql.errors import InvalidInput
 
-Tree = lark.Tree[Token]
+
+class Tree(lark.Tree[Token]):
+    """`data` is the name of the rule, as a plain string: Lark's own is a Token, which is slow to compare."""
+
+    children: list["Node"]  # type: ignore[assignment]
+
+    def __init__(self, data: str, children: list["Node"]) -> None:
+        self.data, self.children = str(data), children
+
+
 Node = Tree | Token
 
 Path = tuple[Tree, ...]
@@ -25,7 +34,7 @@ _QUOTED = 200
 
 def children(tree: Tree, *rules: str) -> list[Tree]:
     """The subtrees directly below `tree`: all of them, or those of the given rules."""
-    return [node for node in tree.children if isinstance(node, lark.Tree) and (not rules or node.data in rules)]
+    return [node for node in tree.children if isinstance(node, Tree) and (not rules or node.data in rules)]
 
 
 def child(tree: Tree, rule: str) -> Tree | None:
@@ -39,7 +48,9 @@ def paths(tree: Tree, *rules: str) -> Iterator[Path]:
         path = stack.pop()
         if path[-1].data in rules:
             yield path
-        stack += [(*path, subtree) for subtree in reversed(children(path[-1]))]
+        for node in reversed(path[-1].children):
+            if isinstance(node, Tree):
+                stack.append((*path, node))
 
 
 def find(tree: Tree, *rules: str) -> list[Tree]:
@@ -88,7 +99,7 @@ def word(kind: str, text: str, at: Node | None = None) -> Token:
 
 
 def make(rule: str, *nodes: Node) -> Tree:
-    return lark.Tree(rule, list(nodes))
+    return Tree(rule, list(nodes))
 
 
 def group(elements: Iterable[Tree]) -> Tree:
