@@ -1,6 +1,7 @@
 """A SPARQL endpoint that also finds the answers that a graph is missing."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,13 +20,15 @@ def open(
     *,
     union_default_graph: bool = False,
     fallback: bool = False,
-    allow_service: tuple[str, ...] = (),
+    allow_service: Sequence[str] = (),
 ) -> "Database":
     """Opens a data folder, and makes it if there is none. The options are those of `boxql serve`."""
     from boxql.answer.engine import EngineSettings
     from boxql.database import Database
 
-    settings = EngineSettings(union_default_graph=union_default_graph, allow_service=allow_service, fallback=fallback)
+    settings = EngineSettings(
+        union_default_graph=union_default_graph, allow_service=tuple(allow_service), fallback=fallback
+    )
     return Database(Path(data), settings)
 
 

@@ -40,7 +40,7 @@ def world() -> tuple[list[Triple], list[Triple]]:
 
 
 def _facts() -> Iterator[Triple]:
-    records: list[dict[str, Any]] = sorted((country.info() for country in all_countries()), key=lambda r: r["name"])
+    records: list[Any] = sorted((country.info() for country in all_countries()), key=lambda r: r["name"])
     # Some countries are listed under two names, and some parts of countries under the code of the whole.
     by_code = {r["ISO"]["alpha3"]: r for r in sorted(records, key=lambda r: r.get("area") or 0) if r["ISO"]["alpha3"]}
     for _, record in sorted(by_code.items()):

@@ -1,6 +1,6 @@
 """SPARQL Update. Oxigraph cannot say what an update changed, so each operation is carried out here, quad by quad."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from pyoxigraph import DefaultGraph, Quad, QuerySolutions
@@ -8,22 +8,40 @@ from pyoxigraph import DefaultGraph, Quad, QuerySolutions
 from boxql.answer.engine import Engine, Query
 from boxql.answer.templates import Template, scratch_quads
 from boxql.grammar.parser import parse_update
-from boxql.grammar.tree import Tree, children, find, has_keyword, invalid, iri, tokens, write
+from boxql.grammar.tree import Tree, children, find, has_keyword, invalid, iri, place, tokens, write
 from boxql.store.transaction import Graph, Transaction
 
 
 def update(transaction: Transaction, engine: Engine, request: Query) -> list[str]:
     """Runs every operation of a request, and returns the notices. Its dataset is that of `using-graph-uri`."""
     parsed = parse_update(request.text, request.base)
+    notices = list(_leave_out_silent_loads(parsed.tree, engine.settings.allow_service))
     engine.guard(parsed)
+    _check_labels(parsed.tree)
     request = replace(request, base=parsed.names.base)
-    notices: list[str] = []
     for operation in children(parsed.tree):
         try:
             notices += _run(transaction, engine, request, operation)
         except SyntaxError as error:
             raise invalid(operation, "its triples hold a path, or a term where RDF allows none such") from error
     return notices
+
+
+def _leave_out_silent_loads(request: Tree, allowed: Collection[str]) -> Iterator[str]:
+    """A LOAD SILENT may fail without failing its request. One that is not allowed does so, with a notice."""
+    for operation in children(request, "load"):
+        if has_keyword(operation, "SILENT") and (address := iri(operation)) and address.value not in allowed:
+            request.children.remove(operation)
+            yield f"LOAD SILENT at {place(operation)} loaded nothing. It needs --allow-service {address.value}"
+
+
+def _check_labels(request: Tree) -> None:
+    earlier: set[str] = set()
+    for operation in children(request, "insert_data"):
+        labels = [token for token in tokens(operation) if token.type == "BLANK"]
+        for label in filter(earlier.__contains__, labels):
+            raise invalid(label, f"{label} is also in an earlier INSERT DATA, where it is another blank node")
+        earlier.update(labels)
 
 
 def _run(transaction: Transaction, engine: Engine, request: Query, operation: Tree) -> Iterable[str]:
@@ -59,11 +77,11 @@ def _modify(transaction: Transaction, engine: Engine, request: Query, operation:
 
     # The model keeps what it reads from a snapshot, so it must be given one that will not change.
     snapshot = transaction.snapshot() if find(operation, "hint", "service") else transaction.view()
-    answer = engine.where(snapshot, operation, request)
-    assert isinstance(answer.results, QuerySolutions)
     try:
+        answer = engine.where(snapshot, operation, request)
+        assert isinstance(answer.results, QuerySolutions)
         solutions = list(answer.results)
-    except (OSError, RuntimeError) as error:
+    except (OSError, RuntimeError, SyntaxError, ValueError) as error:
         raise invalid(operation, str(error)) from None
 
     for template in deleting:

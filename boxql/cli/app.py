@@ -13,6 +13,7 @@ from boxql.cli.load import load
 from boxql.cli.query import query, update
 from boxql.cli.serve import serve
 from boxql.cli.status import status
+from boxql.cli.terminal import printable
 from boxql.cli.train import train
 from boxql.errors import BoxqlError
 
@@ -34,7 +35,9 @@ class Commands(click.Group):
             # The reader has all that it wants, as `head` does. Leave without flushing the rest.
             os._exit(128 + signal.SIGPIPE)
         except (BoxqlError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+            message = "\n".join(map(printable, str(error).splitlines()))
+            click.echo(message if message.startswith("Error") else f"Error: {message}", err=True)
+            ctx.exit(1)
 
 
 @click.group(cls=Commands, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})

@@ -45,6 +45,7 @@ def query(text: str | None, data: Path, base: str | None, format: str | None, ex
       boxql query @missing-genres.rq --format csv > genres.csv
     """
     from boxql.answer.engine import Engine, EngineSettings
+    from boxql.answer.syntax import oxigraph_errors
     from boxql.cli.results import print_results
     from boxql.store.snapshot import newest
 
@@ -54,7 +55,8 @@ def query(text: str | None, data: Path, base: str | None, format: str | None, ex
         return
     answer = engine.query(snapshot, asked)
     notify(answer.notices)
-    print_results(answer, format, snapshot.prefixes)
+    with oxigraph_errors():
+        print_results(answer, format, snapshot.prefixes)
 
 
 @click.command()
@@ -82,7 +84,8 @@ def _read(text: str | None, base: str | None) -> "Query":
     from boxql.store.source import read_text
 
     # Oxigraph does not return to Python while it works, so only the system can obey Ctrl-C. The folder is safe.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGINT, handler))
     if text is None and sys.stdin.isatty():
         raise click.UsageError("Give the text, @FILE, or standard input.")
     if text is None or text == "-":

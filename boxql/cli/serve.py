@@ -47,6 +47,7 @@ def serve(files: tuple[Path, ...], **given: Any) -> None:
       boxql serve films.ttl
       boxql serve --writable --redis redis://localhost
     """
+    from boxql.answer.models import TrainingOptions
     from boxql.endpoint import server
     from boxql.store.files import follow_files
     from boxql.store.folder import disk_errors
@@ -56,7 +57,7 @@ def serve(files: tuple[Path, ...], **given: Any) -> None:
     loading = load_options(given)
     training = training_options(settings.data, given)
     load_with_progress(follow_files, settings.data, files, loading)
-    if any(value not in (None, ()) and value is not False for value in given.values()):
+    if given["reset_options"] or training != TrainingOptions.read(settings.data):
         with disk_errors(settings.data):
             training.save(settings.data)
     server.serve(settings)

@@ -1,13 +1,8 @@
 """Writing a snapshot out: as an RDF document, or as a data folder of its own."""
 
-import bz2
-import gzip
-import lzma
 import shutil
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from pyoxigraph import DefaultGraph, NamedNode, RdfFormat
 
@@ -15,14 +10,7 @@ from boxql.errors import InvalidInput
 from boxql.store.folder import create, disk_errors, sync, write_atomically
 from boxql.store.loading import graph_name
 from boxql.store.snapshot import Snapshot
-from boxql.store.source import format_of
-
-# Level 6 is what the gzip program uses: Python's 9 takes several times as long for a few per cent.
-_COMPRESSORS: dict[str, Callable[..., Any]] = {
-    ".gz": partial(gzip.open, compresslevel=6),
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-}
+from boxql.store.source import COMPRESSIONS, format_of
 
 
 def export(snapshot: Snapshot, output: IO[bytes], format: RdfFormat, graph: str | None = None) -> None:
@@ -48,7 +36,7 @@ def export_file(snapshot: Snapshot, path: Path, format: str | None = None, graph
     draft = path.with_name(f".{path.name}.new")
     with disk_errors(path):
         try:
-            with _COMPRESSORS.get(path.suffix.lower(), open)(draft, "wb") as output:
+            with COMPRESSIONS.get(path.suffix.lower(), open)(draft, "wb") as output:
                 export(snapshot, output, syntax, graph)
             sync(draft)
             draft.replace(path)

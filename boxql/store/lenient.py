@@ -1,15 +1,14 @@
 """Reading a faulty document. What it yields is valid RDF, so that the store can always be queried and exported."""
 
-import io
 import re
 import secrets
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
 from urllib.parse import quote
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, Triple, parse
 
-from boxql.store.source import Source, stream
+from boxql.store.source import Source, lines, stream
 
 _NOT_IN_IRIS = re.compile(r'[\x00-\x20\x7f-\x9f<>"{}|\\^`\[\]]|%(?![0-9A-Fa-f]{2})')
 # Faults that are named one by one. The rest are counted.
@@ -29,6 +28,7 @@ class Repairs:
     """Percent-encodes what an IRI may not hold, mends `en_US`, and skips the statements that are past repair."""
 
     def __init__(self, source: Source) -> None:
+        self.prefixes: dict[str, str] = {}
         self._source = source
         self._scope = secrets.token_hex(8)
         self._repaired: dict[str, str] = {}
@@ -52,12 +52,13 @@ class Repairs:
         format = self._source.format
         # Where a line is a statement, each is read alone, so that an open quote cannot swallow the lines after it.
         by_line = format in (RdfFormat.N_TRIPLES, RdfFormat.N_QUADS)
-        pieces = (line.rstrip() for line in io.BufferedReader(stream(chunks))) if by_line else [stream(chunks)]
+        pieces: Iterable[bytes | IO[bytes]] = map(bytes.rstrip, lines(chunks)) if by_line else [stream(chunks)]
         for number, piece in enumerate(pieces, 1):
             parser, line = parse(piece, format, base_iri=self._source.base, lenient=True), None
             while True:
                 try:
                     yield from parser
+                    self.prefixes = parser.prefixes
                     break
                 except SyntaxError as error:
                     # These parsers lose their place, and would go on with triples that the file does not state.

@@ -1,6 +1,7 @@
 """Loading one RDF document in a transaction."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -74,7 +75,7 @@ def _load_valid(
     else:
         content = stream(_chunks(source, progress))
         transaction.add_in_bulk(lambda store: store.bulk_load(content, format, base_iri=base, to_graph=graph))
-    transaction.add_prefixes(parser.prefixes)
+    transaction.add_prefixes(dict(_usable(parser.prefixes)))
     return [f"{source.name} {notice}" for notice in _surprises(transaction, head)]
 
 
@@ -88,6 +89,7 @@ def _load_faulty(
         )
     except SyntaxError as error:
         raise _invalid(source, error, lenient=True) from error
+    transaction.add_prefixes(dict(_usable(repairs.prefixes)))
     return list(repairs.notices())
 
 
@@ -101,6 +103,15 @@ def _surprises(transaction: Transaction, head: list[Quad]) -> Iterator[str]:
         yield "has triples in named graphs. A query sees them through GRAPH or FROM, or with --union-default-graph."
     if local := next((s for quad in head if (s := str(quad.subject)).startswith("<file:")), None):
         yield f"has IRIs such as {local}. Give its relative IRIs another base with --base."
+
+
+def _usable(prefixes: dict[str, str]) -> Iterator[tuple[str, str]]:
+    """The prefixes that Turtle and SPARQL can declare. XML and JSON-LD allow others."""
+    for name, namespace in prefixes.items():
+        with suppress(SyntaxError):
+            parser = parse(f"@prefix {name}: <{namespace}> .", RdfFormat.TURTLE)
+            if not list(parser) and parser.prefixes == {name: namespace}:
+                yield name, namespace
 
 
 def _chunks(source: Source, progress: Callable[[int], None] = lambda _: None) -> Iterator[bytes]:

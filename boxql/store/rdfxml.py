@@ -1,13 +1,12 @@
 """What Oxigraph's RDF/XML parser leaves out: it takes a file that is cut short, or any XML, and it names no line."""
 
-import io
 from collections.abc import Iterator
 from xml.parsers import expat
 
 from pyoxigraph import parse
 
 from boxql.errors import InvalidInput
-from boxql.store.source import Source, stream
+from boxql.store.source import Source, lines, stream
 
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 
@@ -37,14 +36,14 @@ def failing_line(source: Source, *, lenient: bool) -> int:
     """Feeds the parser one line at a time, and sees how far it gets."""
     number = 0
 
-    def lines() -> Iterator[bytes]:
+    def counted() -> Iterator[bytes]:
         nonlocal number
-        for line in io.BufferedReader(stream(source.chunks())):
+        for line in lines(source.chunks()):
             number += 1
             yield line
 
     try:
-        for _ in parse(stream(lines()), source.format, base_iri=source.base, lenient=lenient):
+        for _ in parse(stream(counted()), source.format, base_iri=source.base, lenient=lenient):
             pass
     except SyntaxError:
         pass

@@ -17,7 +17,12 @@ from pyoxigraph import RdfFormat
 
 from boxql.errors import InvalidInput
 
-DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+# Level 6 is what the gzip program writes: Python's 9 takes several times as long for a few per cent.
+COMPRESSIONS: dict[str, Callable[..., Any]] = {
+    ".gz": partial(gzip.open, compresslevel=6),
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
 EXTENSIONS = ("ttl", "nt", "nq", "trig", "n3", "rdf", "rdfs", "owl", "xml", "jsonld")
 _ALIASES = {"owl": "rdf", "rdfs": "rdf", "turtle": "ttl", "ntriples": "nt", "nquads": "nq", "json-ld": "jsonld"}
 _XML_ENCODING = re.compile(r"""\A(<\?xml[^>]*?\sencoding\s*=\s*["'])([\w.:-]+)""")
@@ -32,7 +37,7 @@ def rdf_format(name: str) -> RdfFormat | None:
 
 
 def uncompressed(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() in DECOMPRESSORS else path
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
 
 
 def extension(path: Path) -> str:
@@ -80,14 +85,13 @@ class Source:
     name: str
     format: RdfFormat
     base: str | None
-    opener: Callable[[], IO[bytes]]
+    opener: Callable[[], io.BufferedIOBase]
     compression: str = ""
 
     @classmethod
     def from_file(cls, path: Path, syntax: str | None = None, base: str | None = None) -> Self:
         base = base or uncompressed(path.resolve()).as_uri()
-        format, opener = format_of(path, syntax, "syntax"), partial(path.open, "rb")
-        source = cls(str(path), format, base, opener, path.suffix.lower())
+        source = cls(str(path), format_of(path, syntax, "syntax"), base, lambda: path.open("rb"), path.suffix.lower())
         # Ontology editors save any syntax as .owl.
         if not syntax and extension(path) == "owl" and _TURTLE.match(next(source.chunks(), b"")):
             return replace(source, format=RdfFormat.TURTLE)
@@ -101,7 +105,9 @@ class Source:
         """The document in UTF-8 with Unix line ends. `progress` is told how many bytes of the file were read."""
         try:
             with self.opener() as file:
-                content = io.BufferedReader(DECOMPRESSORS.get(self.compression, lambda plain: plain)(file))
+                content = io.BufferedReader(
+                    COMPRESSIONS[self.compression](file) if self.compression in COMPRESSIONS else file
+                )
                 head = content.peek()
                 declared = _XML_ENCODING.match(head.decode("latin-1"))
                 encoding = declared[2] if declared else json.detect_encoding(head)
@@ -119,6 +125,10 @@ class Source:
 def stream(chunks: Iterator[bytes]) -> IO[bytes]:
     """Pieces of bytes as a file to read. A read never goes past the end of a piece."""
     return cast(IO[bytes], _Chunks(chunks))
+
+
+def lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    return io.BufferedReader(_Chunks(chunks))
 
 
 class _Chunks(io.RawIOBase):

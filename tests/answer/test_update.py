@@ -99,6 +99,7 @@ def test_all_deletions_come_before_all_insertions(writer):
         ("CLEAR GRAPH :none", "does not exist"),
         ("MOVE :none TO :g", "does not exist"),
         ("INSERT DATA { :a :b ?c }", "line 5, column 21: DATA cannot hold a variable"),
+        ("INSERT DATA { _:x :b :c } ; INSERT DATA { _:x :b :d }", "line 5, column 43: _:x"),
         ("DELETE DATA { [] :b :c }", "blank nodes"),
         ("DELETE WHERE { _:x :b ?c }", "blank nodes"),
         ("INSERT { :a :b/:c :d } WHERE {}", "line 5, column 1: .* path"),
@@ -137,6 +138,9 @@ def test_load_fetches_only_an_allowed_address(writer, tmp_path):
         try:
             with pytest.raises(Forbidden, match="--allow-service"):
                 run(writer, f"LOAD <{url}>")
+            (notice,) = run(writer, f"LOAD SILENT <{url}>")
+            assert "--allow-service" in notice
+            assert values(writer, "SELECT ?s { ?s :age 1 }") == []
             with pytest.raises(InvalidInput, match="could not be loaded"):
                 run(writer, f"LOAD <{url}x>", allowed)
             run(writer, f"LOAD SILENT <{url}x> ; LOAD <{url}> INTO GRAPH :web", allowed)

@@ -93,6 +93,12 @@ def test_a_faulty_file_is_named_with_its_line_and_changes_nothing(loaded, shared
         assert len(transaction.store) == 0
 
 
+def test_the_prefixes_that_turtle_can_declare_are_kept(loaded, shared_writer):
+    loaded("a.rdf", XML.replace("<rdf:RDF", '<rdf:RDF xmlns:good="urn:a:" xmlns:_odd="urn:b:" xmlns:local="c"'))
+    assert shared_writer.snapshot.prefixes["good"] == "urn:a:"
+    assert not shared_writer.snapshot.prefixes.keys() & {"_odd", "local"}
+
+
 def test_an_external_entity_is_not_read(loaded, tmp_path):
     (tmp_path / "local.txt").write_text("local")
     declaration = f'?><!DOCTYPE r [<!ENTITY x SYSTEM "{(tmp_path / "local.txt").as_uri()}">]>'

@@ -1,0 +1,35 @@
+import re
+import shlex
+import shutil
+
+import pytest
+
+from boxql.cli import main
+from tests.needs import ROOT
+
+PAGE = (ROOT / "docs/command-line.md").read_text()
+
+
+def examples(language):
+    return "".join(re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL))
+
+
+def test_the_examples_work(boxql, films_file, monkeypatch, capsys):
+    shutil.copy(films_file, "films.ttl")
+    monkeypatch.setenv("BOXQL_BUDGET", "1")
+    commands = re.split(r"^boxql ", examples("sh"), flags=re.MULTILINE)[1:]
+    outputs = [boxql(*shlex.split(command)).stdout for command in commands]
+    assert ":film10 :genre :Comedy ." in outputs[-1]
+    exec(examples("python"), {})
+    assert capsys.readouterr().out.startswith("http://example.org/Comedy 0.")
+
+
+@pytest.mark.parametrize("name", main.commands)
+def test_the_manual_and_the_help_cover_each_command(name):
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    command = main.commands[name]
+    assert f"`boxql {name}" in PAGE
+    assert f"  boxql {name}" in command.help
+    for option in (parameter for parameter in command.params if parameter.param_type_name == "option"):
+        assert option.envvar.startswith("BOXQL_")
+        assert any(spelling in manual for spelling in (*option.opts, *option.secondary_opts)), option
