@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 from pyoxigraph import QuerySolutions
 
 from boxql.answer import guards
+from boxql.answer.blocks.evaluator import Evaluator
+from boxql.answer.blocks.lowering import Lowering, Report
 from boxql.answer.dataset import Dataset, Results, evaluation_errors
-from boxql.answer.evaluator import Evaluator
 from boxql.answer.explain import explanation
-from boxql.answer.lowering import Lowering, Report
 from boxql.answer.models import TrainingOptions, current_model
 from boxql.answer.syntax import check_without_hints, reason, refusal
 from boxql.errors import FolderError, LimitExceeded, NoModel
-from boxql.grammar.faults import check_variables
+from boxql.grammar.faults import find_fault
 from boxql.grammar.order import order_by_confidence
 from boxql.grammar.parser import Parsed, parse_query
 from boxql.grammar.rules import check_blocks
@@ -83,11 +83,8 @@ class Engine:
         """Runs the query, and tells how it went in place of its results."""
         start = time.perf_counter()
         answer = self.query(snapshot, query)
-        return {
-            "model": answer.model,
-            "notices": [*answer.notices],
-            **explanation(answer.results, answer.reports, start),
-        }
+        told = explanation(answer.results, answer.reports, start)
+        return {"model": answer.model, "notices": [*answer.notices], **told}
 
     def guard(self, update: Parsed) -> None:
         """Refuses an update before any of it runs, and readies its blocks for `where`."""
@@ -106,7 +103,7 @@ class Engine:
             lowering = self._lower(snapshot, evaluator, operation)
             return _answer(lowering, f"SELECT * {write(body(operation), replacing=lowering.lowered)}", operation)
         except SyntaxError as error:
-            check_variables(operation)
+            find_fault(operation)
             raise invalid(body(operation), f"in this WHERE: {reason(error)}") from None
 
     def _parse(self, query: Query) -> Parsed:
@@ -138,7 +135,7 @@ class Engine:
             _prologue, *parts = children(tree)
             return _answer(lowering, write(*parts, replacing=lowering.lowered), tree)
         except SyntaxError as error:
-            check_variables(tree)
+            find_fault(tree)
             raise invalid(find(tree, "block")[0], f"with the variables of the hint: {reason(error)}") from None
 
     def _lower(self, snapshot: Snapshot, evaluator: Evaluator, form: Tree) -> Lowering:

@@ -7,8 +7,8 @@ from typing import Any
 
 from pyoxigraph import QueryBoolean
 
+from boxql.answer.blocks.lowering import Report
 from boxql.answer.dataset import Results, evaluation_errors
-from boxql.answer.lowering import Report
 from boxql.grammar.tree import place
 
 

@@ -5,7 +5,7 @@ import re
 from pyoxigraph import Store
 
 from boxql.errors import InvalidInput
-from boxql.grammar.faults import check_variables
+from boxql.grammar.faults import find_fault
 from boxql.grammar.parser import Parsed, parse_query
 from boxql.grammar.tree import find, tokens
 
@@ -33,19 +33,16 @@ def check_without_hints(store: Store, parsed: Parsed, base: str | None) -> None:
 def refusal(error: SyntaxError, text: str, base: str | None) -> InvalidInput:
     """The clearest words there are for why Oxigraph did not take a query."""
     try:
-        check_variables(parse_query(text, base).tree)
+        find_fault(parse_query(text, base).tree)
     except InvalidInput as clearer:
         return clearer
-    position = _POSITION.match(error.msg)
-    return InvalidInput(
-        f"Error at or before line {position[1]}, column {position[2]}: {reason(error)}" if position else error.msg
-    )
+    if position := _POSITION.match(error.msg):
+        return InvalidInput(f"Error at or before line {position[1]}, column {position[2]}: {reason(error)}")
+    return InvalidInput(error.msg)
 
 
 def reason(error: SyntaxError) -> str:
     """Oxigraph lists every token that it could have taken next, with any real reason among them."""
     expected = _POSITION.sub("", error.msg).removeprefix("expected ").removeprefix("one of ").split(", ")
     reasons = [each for each in expected if _SENTENCE.fullmatch(each)]
-    return (
-        "; ".join(reasons) or "a function with the wrong arguments, or a term or blank node label where none may stand"
-    )
+    return "; ".join(reasons) or "a function has the wrong arguments, or a term stands where none of its kind may"

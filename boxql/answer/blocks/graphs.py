@@ -5,7 +5,7 @@ from collections.abc import Set
 from pyoxigraph import DefaultGraph, NamedNode
 
 from boxql import limits
-from boxql.answer.anchors import Anchors
+from boxql.answer.blocks.anchors import Anchors
 from boxql.answer.dataset import Graph, GraphName
 from boxql.errors import LimitExceeded
 from boxql.grammar.block import Block

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence, Set
 from operator import attrgetter
 
 from boxql import limits
-from boxql.answer.anchors import CHEAP
-from boxql.answer.candidates import Batch, Candidates, Share
-from boxql.answer.predicted import Row, picker
+from boxql.answer.blocks.anchors import CHEAP
+from boxql.answer.blocks.candidates import Batch, Candidates, Share
+from boxql.answer.blocks.predicted import Row, picker
 from boxql.errors import LimitExceeded
 from boxql.grammar.block import Block
 from boxql.grammar.tree import place

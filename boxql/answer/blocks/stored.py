@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from boxql import limits
-from boxql.answer.anchors import CHEAP, Anchors
+from boxql.answer.blocks.anchors import CHEAP, Anchors
 from boxql.grammar.block import Block
 from boxql.grammar.scope import leading, mentions
 from boxql.grammar.tree import Tree, child, children, leaves, write

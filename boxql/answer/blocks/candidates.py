@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, cast
 
 from pyoxigraph import Variable
 
-from boxql.answer.anchors import Anchors, Table
+from boxql.answer.blocks.anchors import Anchors, Table
+from boxql.answer.blocks.evaluator import Evaluator, Solution
+from boxql.answer.blocks.predicted import Row, picker, row_number, rows_table
+from boxql.answer.blocks.stored import groups_using
 from boxql.answer.dataset import GraphName, Term
-from boxql.answer.evaluator import Evaluator, Solution
-from boxql.answer.predicted import Row, picker, row_number, rows_table
 from boxql.answer.question import Entity, Question
-from boxql.answer.stored import groups_using
 from boxql.grammar.block import Block
 from boxql.grammar.scope import binds, mentions
 from boxql.grammar.translation import Dag

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 from pyoxigraph import NamedNode
 
 from boxql import limits
-from boxql.answer.anchors import Anchors, Table
-from boxql.answer.candidates import Candidates
-from boxql.answer.cut import best_rows
+from boxql.answer.blocks.anchors import Anchors, Table
+from boxql.answer.blocks.candidates import Candidates
+from boxql.answer.blocks.cut import best_rows
+from boxql.answer.blocks.evaluator import Evaluator
+from boxql.answer.blocks.graphs import graphs_of
+from boxql.answer.blocks.predicted import rows_table
+from boxql.answer.blocks.sieves import sieves
+from boxql.answer.blocks.stored import stored_pattern
 from boxql.answer.dataset import Graph, GraphName
-from boxql.answer.evaluator import Evaluator
-from boxql.answer.graphs import graphs_of
-from boxql.answer.predicted import rows_table
-from boxql.answer.sieves import sieves
-from boxql.answer.stored import stored_pattern
 from boxql.grammar.block import Block
 from boxql.grammar.context import context, remainder_sections
 from boxql.grammar.dag import Edge

@@ -1,0 +1,1 @@
+"""Lowers APPROX blocks to plain SPARQL. `lowering` tells the story, and each other file is one step of it."""
