@@ -12,10 +12,10 @@ import rdflib
 from rdflib.query import Result
 
 from boxql.answer.backup import backup
+from boxql.answer.dataset import evaluation_errors
 from boxql.answer.engine import Engine, EngineSettings, Query
 from boxql.answer.models import Progress, TrainingOptions
 from boxql.answer.status import folder_status
-from boxql.answer.syntax import oxigraph_errors
 from boxql.answer.trainer import train_folder
 from boxql.answer.update import update
 from boxql.errors import Notice
@@ -80,7 +80,7 @@ class Database:
         """Answers a SPARQL query, with or without APPROX."""
         with self._turn:
             answer = self._engine.query(self._newest(), Query(text, tuple(default_graphs), tuple(named_graphs), base))
-            with oxigraph_errors():
+            with evaluation_errors():
                 result = to_result(answer.results)
         _warn(answer.notices)
         return result

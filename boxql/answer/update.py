@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from pyoxigraph import DefaultGraph, Quad, QuerySolutions
 
+from boxql.answer.dataset import evaluation_errors
 from boxql.answer.engine import Engine, Query
 from boxql.answer.templates import Template, scratch_quads
 from boxql.grammar.parser import parse_update
@@ -76,13 +77,11 @@ def _modify(transaction: Transaction, engine: Engine, request: Query, operation:
     inserting = [Template(children(clause)[0], graph) for clause in children(operation, "insert")]
 
     # The model keeps what it reads from a snapshot, so it must be given one that will not change.
-    snapshot = transaction.snapshot() if find(operation, "hint", "service") else transaction.view()
-    try:
+    snapshot = transaction.snapshot() if find(operation, "block") else transaction.view()
+    with evaluation_errors():
         answer = engine.where(snapshot, operation, request)
         assert isinstance(answer.results, QuerySolutions)
         solutions = list(answer.results)
-    except (OSError, RuntimeError, SyntaxError, ValueError) as error:
-        raise invalid(operation, str(error)) from None
 
     for template in deleting:
         transaction.remove(template.fill(solutions))

@@ -31,10 +31,10 @@ class Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("\nInterrupted.", err=True)
             ctx.exit(128 + signal.SIGINT)
-        except BrokenPipeError:
-            # The reader has all that it wants, as `head` does. Leave without flushing the rest.
-            os._exit(128 + signal.SIGPIPE)
         except (BoxqlError, OSError) as error:
+            if any(isinstance(cause, BrokenPipeError) for cause in (error, error.__context__)):
+                # The reader has all that it wants, as `head` does. Leave without flushing the rest.
+                os._exit(128 + signal.SIGPIPE)
             message = "\n".join(map(printable, str(error).splitlines()))
             click.echo(message if message.startswith("Error") else f"Error: {message}", err=True)
             ctx.exit(1)

@@ -44,8 +44,8 @@ def query(text: str | None, data: Path, base: str | None, format: str | None, ex
       boxql query 'SELECT APPROX * { <http://example.org/film1> ?p ?o }'
       boxql query @missing-genres.rq --format csv > genres.csv
     """
+    from boxql.answer.dataset import evaluation_errors
     from boxql.answer.engine import Engine, EngineSettings
-    from boxql.answer.syntax import oxigraph_errors
     from boxql.cli.results import print_results
     from boxql.store.snapshot import newest
 
@@ -55,7 +55,7 @@ def query(text: str | None, data: Path, base: str | None, format: str | None, ex
         return
     answer = engine.query(snapshot, asked)
     notify(answer.notices)
-    with oxigraph_errors():
+    with evaluation_errors():
         print_results(answer, format, snapshot.prefixes)
 
 

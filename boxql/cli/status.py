@@ -35,5 +35,7 @@ def status(data: Path, as_json: bool) -> None:
 
 
 def describe_quality(quality: dict[str, Any]) -> str:
-    figures = (f"{name} {value:.3g}" for name, value in quality.items() if isinstance(value, float))
-    return ", ".join(figures)
+    return (
+        f"In {quality['measured_on']:,} questions about held-out facts, {quality['hits@10']:.0%} of the answers "
+        f"were among the first ten guesses (MRR {quality['mrr']:.2f})."
+    )

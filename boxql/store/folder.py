@@ -105,7 +105,5 @@ def disk_errors(folder: Path) -> Iterator[None]:
     """Turns a full disk, a missing permission or a damaged file into a message."""
     try:
         yield
-    except BrokenPipeError:
-        raise
     except OSError as error:
         raise FolderError(f"Cannot use {folder}: {error}") from error

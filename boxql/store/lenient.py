@@ -28,7 +28,6 @@ class Repairs:
     """Percent-encodes what an IRI may not hold, mends `en_US`, and skips the statements that are past repair."""
 
     def __init__(self, source: Source) -> None:
-        self.prefixes: dict[str, str] = {}
         self._source = source
         self._scope = secrets.token_hex(8)
         self._repaired: dict[str, str] = {}
@@ -58,7 +57,6 @@ class Repairs:
             while True:
                 try:
                     yield from parser
-                    self.prefixes = parser.prefixes
                     break
                 except SyntaxError as error:
                     # These parsers lose their place, and would go on with triples that the file does not state.

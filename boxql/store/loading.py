@@ -54,6 +54,7 @@ def load(
         if not lenient:
             raise _invalid(source, error, lenient=False) from error
         notices = _load_faulty(transaction, source, graph, progress)
+    transaction.add_prefixes(dict(_prefixes(source)))
     return Loaded(source.name, transaction.triples - before, tuple(notices))
 
 
@@ -75,7 +76,6 @@ def _load_valid(
     else:
         content = stream(_chunks(source, progress))
         transaction.add_in_bulk(lambda store: store.bulk_load(content, format, base_iri=base, to_graph=graph))
-    transaction.add_prefixes(dict(_usable(parser.prefixes)))
     return [f"{source.name} {notice}" for notice in _surprises(transaction, head)]
 
 
@@ -89,7 +89,6 @@ def _load_faulty(
         )
     except SyntaxError as error:
         raise _invalid(source, error, lenient=True) from error
-    transaction.add_prefixes(dict(_usable(repairs.prefixes)))
     return list(repairs.notices())
 
 
@@ -105,9 +104,14 @@ def _surprises(transaction: Transaction, head: list[Quad]) -> Iterator[str]:
         yield f"has IRIs such as {local}. Give its relative IRIs another base with --base."
 
 
-def _usable(prefixes: dict[str, str]) -> Iterator[tuple[str, str]]:
-    """The prefixes that Turtle and SPARQL can declare. XML and JSON-LD allow others."""
-    for name, namespace in prefixes.items():
+def _prefixes(source: Source) -> Iterator[tuple[str, str]]:
+    """Those in force at the first triple, if Turtle and SPARQL can declare them. XML allows others."""
+    if source.format == RdfFormat.JSON_LD:  # Its parser would read the whole document again.
+        return
+    start = parse(stream(source.chunks()), source.format, base_iri=source.base)
+    with suppress(SyntaxError):
+        next(start, None)
+    for name, namespace in start.prefixes.items():
         with suppress(SyntaxError):
             parser = parse(f"@prefix {name}: <{namespace}> .", RdfFormat.TURTLE)
             if not list(parser) and parser.prefixes == {name: namespace}:
