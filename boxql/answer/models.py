@@ -2,7 +2,7 @@
 
 import json
 import math
-import os
+import re
 import secrets
 import shutil
 from collections.abc import Callable
@@ -13,9 +13,11 @@ from typing import Any, Self
 from pyoxigraph import NamedNode
 
 from boxql.errors import FolderError, InvalidInput
+from boxql.store.folder import sync, write_atomically
 
 PREDICTIONS_GRAPH = NamedNode("urn:boxql:predictions")
 CARD = "card.json"
+SERVING_MODELS = ("box",)
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class TrainingOptions:
             raise InvalidInput(f"--missing-rate must lie between 0 and 1, not {self.missing_rate}")
         if not 0 <= self.seed < 2**63:
             raise InvalidInput(f"--seed must be a whole number from 0 up, not {self.seed}")
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
+            raise InvalidInput(f"--device must be auto, cpu, cuda or cuda:N, not {self.device!r}")
+        if self.model not in SERVING_MODELS:
+            raise InvalidInput(f"--model must be {' or '.join(SERVING_MODELS)}, not {self.model!r}")
         for graph in self.exclude_graphs:
             try:
                 NamedNode(graph)
@@ -62,7 +68,7 @@ class TrainingOptions:
             raise FolderError(f"{path} is damaged ({error}). Delete it, and give the training options again") from None
 
     def save(self, folder: Path) -> None:
-        _replace(folder / "training.json", json.dumps(asdict(self)))
+        write_atomically(folder / "training.json", json.dumps(asdict(self)))
 
 
 @dataclass(frozen=True)
@@ -93,9 +99,9 @@ def publish(folder: Path, write: Callable[[Path], None], store_version: str, qua
         card.path.mkdir(parents=True)
         write(card.path)
         for path in (*card.path.iterdir(), card.path):
-            _sync(path)
+            sync(path)
         fields = {"version": card.version, "store_version": store_version, "quality": quality}
-        _replace(folder / "models" / CARD, json.dumps(fields))
+        write_atomically(folder / "models" / CARD, json.dumps(fields))
     except OSError as error:
         shutil.rmtree(card.path, ignore_errors=True)
         raise FolderError(f"The model could not be saved in {folder}: {error}") from None
@@ -104,18 +110,3 @@ def publish(folder: Path, write: Callable[[Path], None], store_version: str, qua
         if path.is_dir() and path not in (card.path, previous and previous.path):
             shutil.rmtree(path, ignore_errors=True)
     return card
-
-
-def _replace(path: Path, text: str) -> None:
-    draft = path.with_suffix(".new")
-    draft.write_text(text)
-    _sync(draft)
-    draft.replace(path)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -27,6 +27,7 @@ class Question:
     minimum: float = 0.0
     top: int | None = None
     per: Variable | None = None
+    count_boxes: bool = False  # fill `Predictions.intersecting`, which costs a pass over all boxes
 
 
 @dataclass(frozen=True)

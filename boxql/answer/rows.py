@@ -1,56 +1,61 @@
-"""Predicted rows on their way from the model into the query."""
+"""Bindings with their probabilities, as columns of ids."""
 
-from collections.abc import Callable, Sequence
-from operator import itemgetter
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-from pyoxigraph import Literal
+import numpy as np
+from pyoxigraph import Variable
 
-from boxql.answer.evaluator import Cell, Evaluator, Solution
-from boxql.answer.question import Witness
-from boxql.grammar.hint import Hint
+from boxql.embed.graph import Flags, Floats, Ids, row_keys
 
 
-class Row(NamedTuple):
-    """`witness(number)` says why it was predicted."""
+@dataclass(frozen=True)
+class Rows:
+    columns: Mapping[Variable, Ids]
+    log_p: Floats  # 0 for a row that the stored facts give
+    branch: Ids  # which branch of the question each came from
 
-    terms: Solution
-    confidence: float
-    witness: Callable[[int], Witness]
-    number: int
+    def __len__(self) -> int:
+        return len(self.log_p)
 
+    def __getitem__(self, rows: Ids | Flags | slice) -> "Rows":
+        return Rows({name: column[rows] for name, column in self.columns.items()}, self.log_p[rows], self.branch[rows])
 
-def picker(variables: Sequence[str], wanted: Sequence[str]) -> Callable[[Solution], Solution]:
-    """Takes the `wanted` terms from a solution of `variables`; those that it lacks are unbound."""
-    if tuple(wanted) == tuple(variables):
-        return tuple
-    places = [variables.index(name) if name in variables else None for name in wanted]
-    if len(places) > 1 and None not in places:
-        return itemgetter(*places)
-    return lambda terms: tuple(None if place is None else terms[place] for place in places)
+    @staticmethod
+    def seeds(columns: Mapping[Variable, Ids], count: int) -> "Rows":
+        return Rows(columns, np.zeros(count), np.zeros(count, np.int64))
 
+    @staticmethod
+    def stack(parts: Sequence["Rows"], variables: Sequence[Variable]) -> "Rows":
+        columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in variables}
+        return Rows(
+            columns, np.concatenate([part.log_p for part in parts]), np.concatenate([part.branch for part in parts])
+        )
 
-def rows_table(
-    evaluator: Evaluator,
-    variables: Sequence[str],
-    rows: Sequence[Row],
-    hint: Hint,
-    *,
-    evidence: bool,
-    numbered: str | None = None,
-) -> str:
-    """The rows with their confidences as a pattern; perhaps with evidence, and with each row's place in `rows`."""
-    names = [*variables, hint.confidence]
-    cells: list[tuple[Cell, ...]] = [(*row.terms, row.confidence) for row in rows]
-    if evidence and hint.evidence:
-        names.append(hint.evidence)
-        cells = [(*some, Literal(row.witness(row.number).text)) for some, row in zip(cells, rows, strict=True)]
-    if numbered:
-        names.append(numbered)
-        cells = [(*some, place) for place, some in enumerate(cells)]
-    return evaluator.table(names, cells)
+    def binding(self, variable: Variable, values: Ids) -> "Rows":
+        return Rows({**self.columns, variable: values}, self.log_p, self.branch)
 
+    def times(self, log_p: Floats) -> "Rows":
+        return Rows(self.columns, self.log_p + log_p, self.branch)
 
-def row_number(term: Cell) -> int:
-    assert isinstance(term, Literal)
-    return int(term.value)
+    def crossed(self, variable: Variable, values: Ids) -> "Rows":
+        return self[np.repeat(np.arange(len(self)), len(values))].binding(variable, np.tile(values, len(self)))
+
+    def keys(self, variables: Sequence[Variable]) -> Ids:
+        return row_keys(
+            np.array([self.columns[name] for name in variables], np.int64).reshape(len(variables), len(self)).T
+        )
+
+    def likeliest(self, variables: Sequence[Variable]) -> "Rows":
+        """The best row for each binding of these variables, by falling probability. Ties keep the order of the ids."""
+        keys = self.keys(variables)
+        order = np.lexsort((keys, -self.log_p))
+        return self[order[np.sort(np.unique(keys[order], return_index=True)[1])]]
+
+    def cut(self, top: int, per: Variable | None) -> "Rows":
+        """Of rows in order: the stored ones, and the first `top` others for each value of `per`."""
+        groups = np.where(self.log_p == 0, -1, self.keys([per] if per else []))
+        order = np.argsort(groups, kind="stable")
+        place = np.empty(len(self), np.int64)
+        place[order] = np.arange(len(self)) - np.searchsorted(groups[order], groups[order])
+        return self[(place < top) | (groups < 0)]

@@ -1,0 +1,66 @@
+"""Keeps a saved model in step with the store, without training."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from boxql.answer.models import ModelCard
+from boxql.answer.saved import Saved
+from boxql.answer.vocabulary import GraphName
+from boxql.embed.graph import Graph, Ids, among
+from boxql.embed.growth import grown
+from boxql.embed.search import Search
+from boxql.store.snapshot import Snapshot
+
+# The adjacency arrays of this many datasets are kept.
+DATASETS = 4
+
+
+class LiveModel:
+    def __init__(self, card: ModelCard) -> None:
+        self.version, self.saved = card.version, Saved.read(card.path)
+        self._store_version, self._links, self._retracted = card.store_version, self.saved.links, self.saved.retracted
+        self._graphs = frozenset(np.flatnonzero(np.bincount(self._links[:, 3])).tolist())
+        self._search = lru_cache(DATASETS)(self._build)
+
+    def search(self, snapshot: Snapshot, graphs: frozenset[GraphName] | None) -> Search:
+        if snapshot.version != self._store_version:
+            self._catch_up(snapshot)
+        ids = self.saved.vocabulary.graphs.ids
+        return self._search(self._graphs if graphs is None else self._graphs & {ids.get(graph) for graph in graphs})
+
+    def _catch_up(self, snapshot: Snapshot) -> None:
+        vocabulary, excluded, links = self.saved.vocabulary, self.saved.excluded, self._links
+        if (changes := snapshot.changes_since(self._store_version)) is None:
+            links = vocabulary.links(snapshot.store, excluded)
+        else:
+            last = {change.quad: change.added for change in changes}
+            added = vocabulary.links((quad for quad, added in last.items() if added), excluded)
+            removed = vocabulary.links((quad for quad, added in last.items() if not added), excluded)
+            if len(added) or len(removed):
+                links = np.concatenate([links[~among(links, np.concatenate([added, removed]))], added])
+                self._retracted = np.concatenate([self._retracted, removed[:, :3]])
+        if links is not self._links:
+            self._graphs = frozenset(np.flatnonzero(np.bincount(links[:, 3])).tolist())
+            self._search.cache_clear()
+        self._links, self._store_version = links, snapshot.version
+
+    def _build(self, graphs: frozenset[int]) -> Search:
+        """What is not in these graphs is neither followed nor cited, and if it was ever stored it is not guessed."""
+        saved, links = self.saved, self._links
+        learned, factors, graph, memorised = saved.learned, saved.factors, saved.graph, self._retracted
+        if links is not saved.links or graphs != self._graphs:
+            inside = np.isin(links[:, 3], list(graphs))
+            graph = self._graph(links[inside, :3])
+            memorised = np.concatenate([memorised, links[~inside, :3], saved.links[~among(saved.links, links), :3]])
+        if graph.entities > saved.graph.entities:
+            return replace(learned, boxes=grown(learned.boxes, graph)).search(
+                graph, saved.missing_rate, None, self._graph(memorised)
+            )
+        return learned.search(graph, saved.missing_rate, factors, self._graph(memorised) if len(memorised) else None)
+
+    def _graph(self, facts: Ids) -> Graph:
+        """A predicate that is newer than the model waits for the next one."""
+        predicates = self.saved.graph.relations // 2
+        return Graph.of(facts[facts[:, 1] < predicates], len(self.saved.vocabulary.entities), predicates)

@@ -1,0 +1,123 @@
+"""Predicts on one dataset of one snapshot, with terms in place of ids."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import numpy as np
+import torch
+from pyoxigraph import NamedNode, Variable
+
+from boxql.answer.live import LiveModel
+from boxql.answer.models import current_model
+from boxql.answer.naming import name
+from boxql.answer.question import Entity, Predictions, Question
+from boxql.answer.rows import Rows
+from boxql.answer.solver import Solver
+from boxql.answer.vocabulary import GraphName, Numbering, Vocabulary
+from boxql.answer.witness import Explainer
+from boxql.embed.graph import Ids
+from boxql.embed.search import Search
+from boxql.errors import NoModel
+from boxql.store.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Predictor:
+    version: str
+    search: Search
+    vocabulary: Vocabulary
+    name: Callable[[Entity], str]
+
+    def knows(self, entity: Entity) -> bool:
+        """Whether it has a link in this dataset."""
+        return bool(self._entities([entity])[0] >= 0)
+
+    def knows_predicate(self, predicate: NamedNode) -> bool:
+        return bool(self._predicates([predicate])[0] >= 0)
+
+    def predict(self, question: Question) -> Predictions:
+        predicates = {edge.predicate for branch in question.branches for edge in branch}
+
+        def ids(variable: Variable, terms: Iterable[Entity]) -> Ids:
+            return self._predicates(terms) if variable in predicates else self._entities(terms)
+
+        columns = {
+            name: ids(name, (seed[place] for seed in question.seeds)) for place, name in enumerate(question.seeded)
+        }
+        seeds = Rows.seeds(columns, len(question.seeds))
+        for column in columns.values():
+            seeds.log_p[column < 0] = -np.inf
+        seeds = seeds[seeds.log_p == 0]
+        allowed = {name: np.setdiff1d(ids(name, terms), [-1]) for name, terms in question.allowed.items()}
+        for variable in allowed.keys() & columns.keys():
+            seeds = seeds[np.isin(seeds.columns[variable], allowed[variable])]
+        solver = Solver(self.search, self.vocabulary, self._answerable(question), allowed)
+        with torch.inference_mode():
+            rows = solver.solve(seeds) if solver.question.branches else Rows.seeds({}, 0)
+            intersecting = solver.intersecting(seeds) if question.count_boxes else 0
+        terms = [
+            map(
+                (self.vocabulary.predicates if name in predicates else self.vocabulary.entities).terms.__getitem__,
+                column.tolist(),
+            )
+            for name, column in rows.columns.items()
+        ]
+        explainer = Explainer(solver, cache(self.name))
+        return Predictions(
+            rows=list(zip(*terms, strict=True)) if terms else [()] * len(rows),
+            confidences=np.exp(rows.log_p.clip(min=-700)).clip(min=question.minimum).tolist(),
+            witness=torch.inference_mode()(lambda number: explainer.witness(rows[number : number + 1])),
+            intersecting=intersecting,
+        )
+
+    def _answerable(self, question: Question) -> Question:
+        """Without the branches that name a term with no link in this dataset."""
+        branches = tuple(
+            branch
+            for branch in question.branches
+            if all(isinstance(edge.predicate, Variable) or self.knows_predicate(edge.predicate) for edge in branch)
+            and all(
+                isinstance(end, Variable) or self.knows(end) for edge in branch for end in (edge.subject, edge.object)
+            )
+        )
+        return replace(question, branches=branches)
+
+    def _entities(self, terms: Iterable[Entity]) -> Ids:
+        return _known(self.vocabulary.entities, terms, self.search.links.degrees)
+
+    def _predicates(self, terms: Iterable[Entity]) -> Ids:
+        return _known(self.vocabulary.predicates, terms, self.search.links.facts[::2])
+
+
+def _known(numbering: Numbering[Any], terms: Iterable[Entity], counts: Ids) -> Ids:
+    """-1 for a term that has no id, or no fact."""
+    ids = np.fromiter((numbering.ids.get(term, -1) for term in terms), np.int64)
+    ids[ids >= len(counts)] = -1
+    return np.where(counts[ids] > 0, ids, -1)
+
+
+class Predictors:
+    """Follows a folder's serving model and its store."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._lock = folder, Lock()
+        self._live: LiveModel | None = None
+
+    def at(self, snapshot: Snapshot, graphs: frozenset[GraphName] | None) -> Predictor:
+        """`None` stands for all graphs. Those that are excluded from training never count."""
+        if not (card := current_model(self._folder)):
+            raise NoModel("There is no model to predict with. Run `boxql train`.")
+        with self._lock:
+            if not self._live or self._live.version != card.version:
+                self._live = LiveModel(card)
+            live = self._live
+            search = live.search(snapshot, graphs)
+
+        def visible(graph: GraphName) -> bool:
+            return graph not in live.saved.excluded and (graphs is None or graph in graphs)
+
+        return Predictor(card.version, search, live.saved.vocabulary, partial(name, snapshot, visible))

@@ -1,0 +1,111 @@
+"""Trains a model on a snapshot, from scratch or from the current model, and publishes it."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from boxql.answer.models import ModelCard, Progress, TrainingOptions, current_model, publish
+from boxql.answer.saved import Saved, read_probe
+from boxql.answer.vocabulary import Vocabulary
+from boxql.embed.clock import Clock
+from boxql.embed.graph import Flags, Ids, among, distinct
+from boxql.embed.holdout import Holdout, choose
+from boxql.embed.learning import Options, Start, is_worse, learn
+from boxql.errors import InvalidInput, NoModel
+from boxql.store.snapshot import Snapshot
+
+# Without --budget, training ends when it stops improving, or else after this long: seconds, and more for each link.
+SECONDS, SECONDS_PER_LINK = 400, 1 / 2000
+# If more than this share of the links has changed, starting afresh is better than going on.
+AFRESH = 0.3
+# The share of a full training's work that a small change gets, and that the largest gets.
+EFFORT = (0.05, 0.4)
+
+
+@dataclass(frozen=True)
+class Material:
+    vocabulary: Vocabulary
+    links: Ids
+    facts: Ids
+    held: Flags
+    retracted: Ids
+    start: Start | None = None
+
+
+def train(
+    folder: Path,
+    snapshot: Snapshot,
+    options: TrainingOptions,
+    *,
+    resume: bool = False,
+    progress: Callable[[Progress], None] = lambda progress: None,
+) -> ModelCard:
+    """With `resume`, the current model stays if the new one is clearly worse on held-out facts."""
+    began, how = time.monotonic(), Options(options.seed, device(options.device), options.missing_rate)
+    progress(Progress("reading the graph", 0))
+    card, material = current_model(folder), None
+    if resume and card:
+        with suppress(NoModel):
+            material = _changed(card, snapshot, options)
+    material = material or _whole(snapshot, options)
+    vocabulary = material.vocabulary
+    holdout = Holdout.of(material.facts, material.held, len(vocabulary.entities), len(vocabulary.predicates))
+    budget = options.budget or SECONDS + SECONDS_PER_LINK * len(material.facts)
+    clock = Clock(began + budget, lambda stage, done: progress(Progress(stage, done)))
+    outcome = learn(holdout, clock, how, material.start)
+    if card and material.start and is_worse(outcome, material.start, holdout, how):
+        return card
+    progress(Progress("saving", 0.99))
+    with torch.no_grad():
+        factors = outcome.learned.boxes.factors()
+    saved = Saved(
+        vocabulary,
+        outcome.learned,
+        factors,
+        material.links,
+        holdout.full,
+        material.retracted,
+        options.missing_rate,
+        options.excluded,
+    )
+    return publish(
+        folder, lambda path: saved.write(path, outcome.probe, holdout.held_facts), snapshot.version, outcome.quality
+    )
+
+
+def device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    chosen = torch.device(name)
+    if chosen.type == "cuda" and (chosen.index or 0) >= torch.cuda.device_count():
+        raise InvalidInput(f"--device {name}: torch finds no such GPU here. Use --device cpu.")
+    return chosen
+
+
+def _whole(snapshot: Snapshot, options: TrainingOptions) -> Material:
+    vocabulary = Vocabulary()
+    links = vocabulary.links(snapshot.store, options.excluded)
+    facts = distinct(links[:, :3])
+    return Material(vocabulary, links, facts, choose(len(facts), np.random.default_rng(options.seed)), facts[:0])
+
+
+def _changed(card: ModelCard, snapshot: Snapshot, options: TrainingOptions) -> Material | None:
+    """None if the model is no use to go on from. Facts that were held out stay so, and new ones join them by lot."""
+    saved, (probe, held) = Saved.read(card.path), read_probe(card.path)
+    links = saved.vocabulary.links(snapshot.store, options.excluded)
+    facts, before = distinct(links[:, :3]), distinct(saved.links[:, :3])
+    fresh = ~among(facts, np.concatenate([before, saved.retracted]))
+    changed = (fresh.sum() + (~among(before, facts)).sum()) / len(before)
+    if changed > AFRESH or options.excluded != saved.excluded:
+        return None
+    deleted = (change.quad for change in snapshot.changes_since(card.store_version) or () if not change.added)
+    gone = distinct(np.concatenate([before, saved.retracted, saved.vocabulary.links(deleted, options.excluded)[:, :3]]))
+    chosen = among(facts, held) | fresh & choose(len(facts), np.random.default_rng([options.seed, len(facts)]))
+    effort = float(np.interp(changed, (0, AFRESH), EFFORT))
+    material = Material(saved.vocabulary, links, facts, chosen, gone[~among(gone, facts)])
+    return replace(material, start=Start(saved.learned, probe, facts[fresh], effort))

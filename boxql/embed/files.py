@@ -1,0 +1,61 @@
+"""A learned model as named arrays, which safetensors maps into memory so that processes share them."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from boxql.embed.graph import Graph
+from boxql.embed.growth import Module
+from boxql.embed.habits import Habits
+from boxql.embed.learning import Learned
+from boxql.embed.links import link_ranker
+from boxql.embed.rgcn import BoxRGCN
+from boxql.embed.rules import Rules
+from boxql.embed.search import blend_ranker
+
+Tensors = Mapping[str, Tensor]
+Arrays = TypeVar("Arrays", Graph, Habits, Rules)
+
+
+def flatten(**parts: nn.Module | Graph | Habits | Rules) -> dict[str, Tensor]:
+    return {
+        f"{part}.{name}": torch.as_tensor(array).contiguous()
+        for part, value in parts.items()
+        for name, array in (value.state_dict() if isinstance(value, nn.Module) else value._asdict()).items()
+    }
+
+
+def flatten_learned(learned: Learned) -> dict[str, Tensor]:
+    parts = flatten(
+        boxes=learned.boxes, rules=learned.rules, habits=learned.habits, ranker=learned.ranker, blend=learned.blend
+    )
+    return parts | {"held_rate": torch.tensor(learned.held_rate), "steps": torch.tensor(learned.steps)}
+
+
+def restore_learned(tensors: Tensors) -> Learned:
+    return Learned(
+        restore_boxes(tensors, "boxes"),
+        restore_arrays(Rules, tensors, "rules"),
+        restore_arrays(Habits, tensors, "habits"),
+        _filled(link_ranker(len(tensors["boxes.loops"])), tensors, "ranker"),
+        _filled(blend_ranker(), tensors, "blend"),
+        float(tensors["held_rate"]),
+        int(tensors["steps"]),
+    )
+
+
+def restore_boxes(tensors: Tensors, part: str) -> BoxRGCN:
+    with torch.device("meta"):
+        empty = BoxRGCN(len(tensors[f"{part}.chance"]), len(tensors[f"{part}.loops"]))
+    return _filled(empty, tensors, part)
+
+
+def restore_arrays(kind: type[Arrays], tensors: Tensors, part: str) -> Arrays:
+    return kind(*(tensors[f"{part}.{name}"].numpy() for name in kind._fields))
+
+
+def _filled(module: Module, tensors: Tensors, part: str) -> Module:
+    module.load_state_dict({name: tensors[f"{part}.{name}"] for name in module.state_dict()}, assign=True)
+    return module

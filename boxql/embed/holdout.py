@@ -1,0 +1,60 @@
+"""Splits facts into those that a model may see and those that it is judged on."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from boxql.embed.graph import Flags, Graph, Ids
+from boxql.embed.queries import Examples, Queries, Shape, sample
+from boxql.embed.ranks import stored_answers
+from boxql.errors import TooLittleData
+
+SHARE = 0.1
+# More held-out facts than this teach the rankers little more, and fewer than this say nothing.
+MOST, FEWEST = 20_000, 10
+
+
+def choose(facts: int, rng: np.random.Generator) -> Flags:
+    return rng.random(facts) < _rate(facts)
+
+
+def _rate(facts: int) -> float:
+    return min(SHARE, MOST / max(facts, 1))
+
+
+@dataclass(frozen=True)
+class Holdout:
+    full: Graph
+    visible: Graph
+    held: Graph
+    held_facts: Ids
+    rate: float
+
+    @classmethod
+    def of(cls, facts: Ids, chosen: Flags, entities: int, predicates: int) -> Self:
+        """Holds out the chosen facts, unless that would leave one of their entities with no link."""
+        linked = np.bincount(facts[~chosen][:, ::2].ravel(), minlength=entities) > 0
+        held = chosen & linked[facts[:, ::2]].all(1)
+        if held.sum() < FEWEST:
+            raise TooLittleData(
+                f"There is too little to learn from: the graph has {len(facts):,} links between entities. Predicting "
+                f"needs about {round(1.5 * FEWEST / SHARE)} or more, among entities that each occur several times."
+            )
+        full, visible, hidden = (Graph.of(part, entities, predicates) for part in (facts, facts[~held], facts[held]))
+        return cls(full, visible, hidden, facts[held], _rate(len(facts)))
+
+    def links(self, slots: Ids) -> Examples:
+        """The held-out answers to these one-hop questions of `held`."""
+        sources, relations = (column[slots] for column in self.held.slots())
+        return Examples(Queries.one_hop(sources, relations), *self.held.follow(sources, relations))
+
+    def queries(self, shape: Shape, tries: int, rng: np.random.Generator) -> Examples:
+        """Sampled queries, each with one answer that needs a held-out fact."""
+        drawn = sample(self.full, shape, tries, rng)
+        hard = np.zeros(len(drawn.answers), bool)
+        for start in range(0, len(hard), 64):
+            asked, stored = stored_answers(self.visible, drawn.queries[start : start + 64])
+            hard[start : start + 64] = True
+            hard[start + asked[stored == drawn.answers[start + asked]]] = False
+        return Examples(drawn.queries[np.flatnonzero(hard)], np.arange(hard.sum()), drawn.answers[hard])

@@ -1,0 +1,211 @@
+"""From facts to a model that serves.
+
+The boxes and rules first learn without a held-out share of the facts. That share then teaches the rankers how far to
+trust them, and last goes back into the boxes.
+"""
+
+import copy
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+import torch
+
+from boxql.embed import ranker, rules
+from boxql.embed.clock import Clock
+from boxql.embed.evidence import Evidence
+from boxql.embed.fit import Trainer
+from boxql.embed.graph import Floats, Graph, Ids, among
+from boxql.embed.growth import grown, inherit
+from boxql.embed.habits import Habits
+from boxql.embed.holdout import Holdout
+from boxql.embed.intersection import size_query_boxes
+from boxql.embed.lessons import Job, link_lessons, query_lessons
+from boxql.embed.links import Links, link_ranker
+from boxql.embed.queries import ANSWERS_PER_QUESTION, ONE_HOP, SHAPES, Examples, one_hop_batches, sampled_batches
+from boxql.embed.ranker import Ranker
+from boxql.embed.ranks import ranks
+from boxql.embed.rgcn import BoxRGCN
+from boxql.embed.rules import Rules
+from boxql.embed.search import Search, blend_ranker
+
+H = lambda k, v: type(v)(os.environ.get("X_" + k, v))
+BATCH = H("BATCH", 512)
+DEEP = [shape for shape in SHAPES.values() if shape != ONE_HOP]
+# The held-out questions that no ranker learns from, and that the reported quality is measured on.
+EXAM_SHARE, EXAM_CELLS = H("EXAM", 0.15), H("CELLS", 2e7)
+# Lessons of larger queries, for a graph of 100,000 facts or more.
+QUERY_LESSONS = H("QL", 240)
+# Settling takes this many steps for each one at the full rate. After changes, it starts at this share of the rate.
+SETTLING, AGAIN = H("SETTLING", 0.8), H("AGAIN", 0.3)
+# A model is clearly worse if it loses this share of the MRR, and two standard errors more.
+CLEARLY = 0.03
+
+
+@dataclass(frozen=True)
+class Learned:
+    boxes: BoxRGCN
+    rules: Rules
+    habits: Habits
+    ranker: Ranker
+    blend: Ranker
+    held_rate: float
+    steps: int  # that the boxes took to stop improving
+
+    @torch.no_grad()
+    def search(
+        self, graph: Graph, missing_rate: float, factors: torch.Tensor | None = None, memorised: Graph | None = None
+    ) -> Search:
+        factors = self.boxes.factors() if factors is None else factors
+        links = Links(self.boxes, factors, Evidence(graph, self.rules, self.habits), memorised)
+        return Search(links, self.ranker, self.blend, missing_rate / (1 - missing_rate) / self.held_rate)
+
+
+@dataclass(frozen=True)
+class Options:
+    seed: int
+    device: torch.device
+    missing_rate: float
+
+
+@dataclass(frozen=True)
+class Start:
+    """What an earlier training leaves to the next."""
+
+    learned: Learned
+    probe: BoxRGCN  # the boxes as they were before the held-out facts went in
+    fresh: Ids  # the facts that have come since
+    effort: float  # the share of a full training's work to do
+
+
+@dataclass(frozen=True)
+class Outcome:
+    learned: Learned
+    probe: BoxRGCN
+    reciprocal_ranks: Floats  # of the exam's answers
+
+    @property
+    def quality(self) -> dict[str, float]:
+        found = self.reciprocal_ranks
+        return {
+            "mrr": round(float(found.mean()), 3),
+            "hits@10": round(float(np.mean(found >= 0.1)), 3),
+            "measured_on": len(found),
+        }
+
+
+def exam(holdout: Holdout, seed: int) -> tuple[Examples, Ids]:
+    """The questions to measure on, and the slots of the other held-out questions."""
+    slots = np.random.default_rng(seed).permutation(len(holdout.held.slot_key))
+    count = int(min(EXAM_SHARE * len(slots), max(EXAM_CELLS / holdout.full.entities, 300))) + 1
+    return holdout.links(slots[:count]), slots[count:]
+
+
+def measure(search: Search, questions: Examples, holdout: Holdout) -> Floats:
+    """The reciprocal rank of each held-out answer."""
+    return 1 / ranks(lambda queries: search.answers(queries).log_p, questions, holdout.full)
+
+
+def learn(holdout: Holdout, clock: Clock, options: Options, start: Start | None = None) -> Outcome:
+    torch.manual_seed(options.seed)
+    rng, visible, effort = np.random.default_rng(options.seed), holdout.visible, start.effort if start else 1
+    questions, slots = exam(holdout, options.seed)
+    probe, steps = _train_boxes(holdout, questions, clock, options.device, rng, start)
+    size_query_boxes(probe, [holdout.links(slots[:8000]), *(holdout.queries(shape, 2000, rng) for shape in DEEP)])
+
+    mined = rules.mine(visible, clock.stage("mining rules", 0.04), rng, effort)
+    learned = Learned(
+        probe, mined, Habits.of(visible), link_ranker(visible.relations), blend_ranker(), holdout.rate, steps
+    )
+    if start:
+        inherit(learned.ranker, start.learned.ranker)
+        inherit(learned.blend, start.learned.blend)
+    search = learned.search(visible, options.missing_rate)
+    sources, relations = (column[slots[: max(int(effort * len(slots)), 1000)]] for column in holdout.held.slots())
+    jobs = link_lessons(search.links, holdout.held, sources, relations, rng)
+    _teach(learned.ranker, jobs, clock, "weighing the evidence", 0.12, rng, effort)
+    count = effort * QUERY_LESSONS * min(1, (len(visible.neighbour) / 100_000) ** 0.5)
+    jobs = query_lessons(search, holdout.full, int(count) + len(DEEP), rng)
+    _teach(learned.blend, jobs, clock, "calibrating queries", 0.08, rng, effort)
+
+    reciprocal = measure(search, questions, holdout)
+    if H("DEBUG", 0):
+        print("boxes", _box_mrr(probe, questions, holdout), reciprocal.mean(), steps, flush=True)
+        torch.save((holdout, learned), os.environ["DUMP"])
+    final = grown(start.learned.boxes, holdout.full) if start else copy.deepcopy(probe).adapt(holdout.full)
+    final.reach.copy_(probe.reach)
+    stage = clock.stage("learning the held-out facts", 0.12)
+    batches = _mixed(holdout.full, start.fresh if start else holdout.held_facts, rng)
+    Trainer(final.to(options.device)).settle(
+        batches, stage, effort * SETTLING * steps, AGAIN if start else H("FOLD", 0.7)
+    )
+    return Outcome(replace(learned, boxes=final.cpu()), probe, reciprocal)
+
+
+def is_worse(outcome: Outcome, start: Start, holdout: Holdout, options: Options) -> bool:
+    """Whether the earlier model, as it would serve the changed graph, beats the new one beyond doubt."""
+    graph, old = holdout.visible, start.learned
+    more = graph.relations - len(old.habits.together)
+    earlier = replace(
+        old,
+        boxes=grown(start.probe, graph),
+        rules=old.rules._replace(first_rule=np.pad(old.rules.first_rule, (0, more), "edge")),
+        habits=outcome.learned.habits,
+        ranker=inherit(link_ranker(graph.relations), old.ranker),
+    )
+    before = measure(earlier.search(graph, options.missing_rate), exam(holdout, options.seed)[0], holdout)
+    loss = before - outcome.reciprocal_ranks
+    return bool(loss.mean() - 2 * loss.std() / len(loss) ** 0.5 > CLEARLY * before.mean())
+
+
+def _train_boxes(
+    holdout: Holdout,
+    questions: Examples,
+    clock: Clock,
+    device: torch.device,
+    rng: np.random.Generator,
+    start: Start | None,
+) -> tuple[BoxRGCN, int]:
+    visible = holdout.visible
+    if start:
+        model, steps = grown(start.probe, visible).to(device), start.learned.steps
+        batches = _mixed(visible, start.fresh[~among(start.fresh, holdout.held_facts)], rng)
+        Trainer(model).settle(batches, clock.stage("updating the boxes", 0.2), start.effort * SETTLING * steps, AGAIN)
+        return model.cpu(), steps
+    model = BoxRGCN(visible.entities, visible.relations).adapt(visible).to(device)
+    trainer, epoch = Trainer(model), len(visible.slot_key) + len(visible.neighbour) // (2 * ANSWERS_PER_QUESTION)
+    stage = clock.stage("training the boxes", 0.34)
+    steps = trainer.improve(
+        one_hop_batches(visible, BATCH, rng),
+        stage,
+        lambda: _box_mrr(model, questions, holdout),
+        max(epoch // BATCH, 10),
+    )
+    trainer.settle(
+        _mixed(visible, holdout.held_facts[:0], rng), clock.stage("training the boxes", 0.2), SETTLING * steps
+    )
+    return model.cpu(), steps
+
+
+@torch.no_grad()
+def _box_mrr(model: BoxRGCN, questions: Examples, holdout: Holdout) -> float:
+    return float(np.mean(1 / ranks(model.scorer(), questions, holdout.full)))
+
+
+def _mixed(graph: Graph, fresh: Ids, rng: np.random.Generator) -> Iterator[Examples]:
+    """Batches of single facts and of larger queries in turn, with extra ones of facts that the model has not seen."""
+    links, deep = one_hop_batches(graph, BATCH, rng), sampled_batches(graph, DEEP, BATCH, rng)
+    streams = [links, links, links, deep]
+    if len(fresh):
+        size = int(np.clip(H("FRESH", 6) * BATCH * len(fresh) / len(graph.neighbour) * 2, 16, BATCH))
+        streams.append(one_hop_batches(Graph.of(fresh, graph.entities, graph.relations // 2), size, rng))
+    return chain.from_iterable(zip(*streams, strict=True))
+
+
+def _teach(
+    pupil: Ranker, jobs: list[Job], clock: Clock, name: str, share: float, rng: np.random.Generator, effort: float
+) -> None:
+    lessons = clock.stage(name, share).map(lambda job: job(), jobs, least=len(DEEP))
+    ranker.fit(pupil, lessons, clock.stage(name, share / 2.5), rng, effort)

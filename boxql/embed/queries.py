@@ -1,0 +1,97 @@
+"""Batches of tree-shaped queries, and their sampling from a graph."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle
+
+import numpy as np
+
+from boxql.embed.graph import Graph, Ids, spans
+
+Shape = tuple[int, ...]
+"""Node 0 is the target. Edge i leads from node i + 1 to node `shape[i]`, which comes before it."""
+
+ONE_HOP: Shape = (0,)
+SHAPES: dict[str, Shape] = {
+    "1p": ONE_HOP,
+    "2p": (0, 1),
+    "3p": (0, 1, 2),
+    "2i": (0, 0),
+    "3i": (0, 0, 0),
+    "pi": (0, 0, 1),
+    "ip": (0, 1, 1),
+}
+VARIABLE = -1
+# A one-hop question is scored against the negatives once for this many of its answers, which halves the work.
+ANSWERS_PER_QUESTION = 4
+
+
+@dataclass(frozen=True)
+class Queries:
+    shape: Shape
+    anchors: Ids  # [queries, nodes] an entity, or VARIABLE
+    relations: Ids  # [queries, edges]
+
+    @staticmethod
+    def one_hop(sources: Ids, relations: Ids) -> "Queries":
+        return Queries(ONE_HOP, np.stack([np.full_like(sources, VARIABLE), sources], 1), relations[:, None])
+
+    def __len__(self) -> int:
+        return len(self.anchors)
+
+    def __getitem__(self, rows: slice | Ids) -> "Queries":
+        return Queries(self.shape, self.anchors[rows], self.relations[rows])
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Queries with some of their answers: `answers[i]` answers query number `asked[i]`, which ascends."""
+
+    queries: Queries
+    asked: Ids
+    answers: Ids
+
+
+def children(shape: Shape, node: int) -> list[int]:
+    return [edge + 1 for edge, parent in enumerate(shape) if parent == node]
+
+
+def height(shape: Shape, node: int = 0) -> int:
+    return max((1 + height(shape, child) for child in children(shape, node)), default=0)
+
+
+def sample(graph: Graph, shape: Shape, count: int, rng: np.random.Generator) -> Examples:
+    """At most `count` queries, each walked back from an answer. Walks that repeat a branch or turn back are dropped."""
+    nodes = np.empty((count, len(shape) + 1), np.int64)
+    relations = np.empty((count, len(shape)), np.int64)
+    nodes[:, 0] = rng.choice(np.flatnonzero(np.diff(graph.first_slot)), count)
+    sound = np.ones(count, bool)
+    for edge, parent in enumerate(shape):
+        first, last = (graph.first_edge[graph.first_slot[nodes[:, parent] + past]] for past in (0, 1))
+        _, outward, nodes[:, edge + 1] = graph.edges(rng.integers(first, last))
+        relations[:, edge] = outward ^ 1
+        if parent:
+            sound &= outward != relations[:, parent - 1]
+        for sibling in children(shape[:edge], parent):
+            sound &= (relations[:, sibling - 1] != relations[:, edge]) | (nodes[:, sibling] != nodes[:, edge + 1])
+    answers = nodes[sound, 0]
+    nodes[:, list(shape)] = VARIABLE
+    return Examples(Queries(shape, nodes[sound], relations[sound]), np.arange(len(answers)), answers)
+
+
+def sampled_batches(graph: Graph, shapes: list[Shape], size: int, rng: np.random.Generator) -> Iterator[Examples]:
+    return (sample(graph, shape, size, rng) for shape in cycle(shapes))
+
+
+def one_hop_batches(graph: Graph, size: int, rng: np.random.Generator) -> Iterator[Examples]:
+    """Every fact in both directions, once an epoch, without end."""
+    slot, edge = spans(graph.first_edge[:-1], graph.first_edge[1:])
+    starts = np.flatnonzero((edge - graph.first_edge[slot]) % ANSWERS_PER_QUESTION == 0)
+    stops = np.append(starts[1:], len(edge))
+    sources, relations = graph.slots()
+    while True:
+        answers = graph.neighbour[np.argsort(slot + rng.random(len(slot)))]
+        for rows in np.array_split(rng.permutation(len(starts)), -(-len(starts) // size)):
+            asked, edges = spans(starts[rows], stops[rows])
+            slots = slot[starts[rows]]
+            yield Examples(Queries.one_hop(sources[slots], relations[slots]), asked, answers[edges])

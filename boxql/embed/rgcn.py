@@ -1,0 +1,164 @@
+"""The box R-GCN: a box for every entity, and message passing that turns a query DAG into one box."""
+
+import os
+from functools import cache
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.nn import MessagePassing
+
+from boxql.embed.boxes import Boxes, closeness, entity_factors, query_factors, stretches
+from boxql.embed.graph import Graph
+from boxql.embed.model import Model, Scorer
+from boxql.embed.queries import ONE_HOP, Examples, Queries, children, height
+from boxql.embed.tables import RowAdagrad, Table
+
+H = lambda k, v: type(v)(os.environ.get("X_" + k, v))
+DIMENSIONS = H("DIM", 128)
+NEGATIVES = H("NEG", 512)
+DROPOUT = H("DROP", 0.1)
+DECAY = H("WD", 0.01)
+# A true answer is penalised in each dimension where it lies more than this far outside the query's box.
+OUTSIDE, OUTSIDE_WEIGHT = H("OM", 1.0), H("OW", 0.2)
+RATE, OFFSET_RATE = H("LR", 0.4), H("OLR", 0.03)
+# A lone fact has the relation's own weights. In a larger query, an edge adds weights for the role that it plays.
+FROM_ANCHOR, FROM_VARIABLE, ROLES = 0, 1, 2
+# Larger queries share their reach by depth, and by whether branches meet at the target.
+DEEPEST = 3
+
+
+class BoxConv(MessagePassing):  # type: ignore[misc]
+    """Moves each box along its edge. Where messages meet, their precisions add up and weigh their centres."""
+
+    def __init__(self, relations: int) -> None:
+        super().__init__(aggr="sum", node_dim=0)
+        # The diagonal and the off-diagonal of a matrix of 2x2 blocks, then a translation.
+        blocks = H("RI", 0.5) * torch.randn(relations, 2 * DIMENSIONS)
+        self.move = Table(torch.cat([blocks, torch.zeros(relations, DIMENSIONS)], 1), RATE)
+        self.grow = Table(torch.zeros(relations, DIMENSIONS), OFFSET_RATE)
+        self.role = Table(torch.zeros(relations * ROLES, 4 * DIMENSIONS), H("RR", 0.1))
+
+    def along(self, boxes: Boxes, relation: Tensor, role: Tensor | None = None) -> Boxes:
+        move, grow = self.move(relation), self.grow(relation)
+        if role is not None:
+            extra = self.role(relation * ROLES + role)
+            move, grow = move.detach() + extra[:, DIMENSIONS:], grow.detach() + extra[:, :DIMENSIONS]
+        straight, across, shift = move.chunk(3, -1)
+        centre = straight * boxes.centre + across * boxes.centre.roll(DIMENSIONS // 2, -1) + shift
+        return Boxes(centre, boxes.log_offset + grow)
+
+    def forward(self, boxes: Boxes, edges: Tensor, relation: Tensor, role: Tensor, targets: int) -> Boxes:
+        state = torch.cat([boxes.centre, boxes.log_offset], 1)
+        pooled = self.propagate(edges, state=(state, None), relation=relation, role=role, size=(len(state), targets))
+        weighted, precision = pooled.chunk(2, 1)
+        return Boxes(weighted / precision, -precision.log())
+
+    def message(self, state_j: Tensor, relation: Tensor, role: Tensor) -> Tensor:
+        moved = self.along(Boxes(*state_j.chunk(2, 1)), relation, role)
+        precision = (-moved.log_offset).clamp(-20, 20).exp()
+        return torch.cat([moved.centre * precision, precision], 1)
+
+
+class BoxRGCN(Model):
+    reach: Tensor  # [relations + 2 * DEEPEST] by what factor each kind of query box is stretched to catch its answers
+    chance: Tensor  # [entities] of being among a batch's negatives
+    loops: Tensor  # [relations]
+
+    def __init__(self, entities: int, relations: int) -> None:
+        super().__init__()
+        self.centres = Table(torch.empty(entities, DIMENSIONS).normal_(std=0.1), RATE)
+        self.log_offsets = Table(torch.zeros(entities, DIMENSIONS), OFFSET_RATE)
+        self.biases = Table(torch.zeros(entities, 1), RATE)
+        self.conv = BoxConv(relations)
+        self.register_buffer("reach", torch.ones(relations + 2 * DEEPEST))
+        self.register_buffer("chance", torch.ones(entities))
+        self.register_buffer("loops", torch.ones(relations, dtype=torch.bool))
+
+    def adapt(self, graph: Graph) -> Self:
+        """Takes from the graph what the loss needs to know of it."""
+        weight = torch.tensor(graph.degrees).sqrt()
+        if graph.entities > NEGATIVES:
+            self.chance.copy_((NEGATIVES * weight / weight.sum()).clamp(max=1))
+        self.loops.copy_(torch.tensor(graph.loops))
+        return self
+
+    def boxes(self, entities: Tensor) -> Boxes:
+        return Boxes(self.centres(entities), self.log_offsets(entities))
+
+    def encode(self, queries: Queries, node: int = 0) -> Boxes:
+        """The box of a node, once the messages from all the anchors behind it have arrived."""
+        behind, count = children(queries.shape, node), len(queries)
+        if not behind:
+            with torch.set_grad_enabled(torch.is_grad_enabled() and queries.shape == ONE_HOP):
+                return self.boxes(self.tensor(queries.anchors[:, node]))
+        relation = self.tensor(queries.relations[:, [child - 1 for child in behind]].T.ravel())
+        sources = [self.encode(queries, child) for child in behind]
+        if queries.shape == ONE_HOP:
+            return self.conv.along(sources[0], relation)
+        role = relation.new_tensor([FROM_VARIABLE if child in queries.shape else FROM_ANCHOR for child in behind])
+        source = torch.arange(len(relation), device=relation.device)
+        boxes = Boxes(torch.cat([box.centre for box in sources]), torch.cat([box.log_offset for box in sources]))
+        box: Boxes = self.conv(boxes, torch.stack([source, source % count]), relation, role[source // count], count)
+        return box
+
+    def kinds(self, queries: Queries) -> Tensor:
+        """Each query's place in `reach`."""
+        if queries.shape == ONE_HOP:
+            return self.tensor(queries.relations[:, 0])
+        kind = 2 * min(height(queries.shape), DEEPEST) - (queries.shape.count(0) > 1)
+        return torch.full((len(queries),), len(self.reach) - kind, device=self.reach.device)
+
+    def factors(self) -> Tensor:
+        """[3 * dimensions, entities]"""
+        return entity_factors(Boxes(self.centres.weight, self.log_offsets.weight)).T.contiguous()
+
+    def scores(self, boxes: Boxes, factors: Tensor) -> Tensor:
+        return torch.addmm(self.biases.weight.T, query_factors(boxes), factors)
+
+    def scorer(self) -> Scorer:
+        factors = self.factors()
+        return lambda queries: self.scores(self.encode(queries), factors)
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        return RowAdagrad(table for table in self.modules() if isinstance(table, Table))
+
+    def loss(self, examples: Examples) -> Tensor:
+        """Softmax over the answers and a shared sample of entities. Only one-hop queries move the entities."""
+        queries, asked, answers = examples.queries, self.tensor(examples.asked), self.tensor(examples.answers)
+        one_hop = queries.shape == ONE_HOP
+        drawn = torch.rand_like(self.chance) < self.chance
+        negatives = drawn.nonzero()[:, 0]
+        with torch.set_grad_enabled(one_hop):
+            answer, answer_bias = self.boxes(answers), self.biases(answers)[:, 0]
+            negative, negative_bias = self.boxes(negatives), self.biases(negatives)[:, 0]
+        query = self.encode(queries)
+        dropped = torch.rand_like(query.centre) < DROPOUT
+        thinned = Boxes(query.centre, query.log_offset + torch.where(dropped, 20.0, torch.tensor(1 - DROPOUT).log()))
+
+        true = closeness(thinned.take(asked), answer) + answer_bias
+        with torch.autocast(true.device.type, torch.bfloat16, enabled=has_bfloat16(true.device)):
+            false = query_factors(thinned) @ entity_factors(negative).T
+        false = false.float() + (negative_bias - self.chance[negatives].log())
+        rows, barred = asked, answers
+        if one_hop:
+            own = (~self.loops[self.tensor(queries.relations[:, 0])]).nonzero()[:, 0]
+            rows, barred = torch.cat([rows, own]), torch.cat([barred, self.tensor(queries.anchors[:, 1])[own]])
+        with torch.no_grad():
+            false[rows[drawn[barred]], torch.searchsorted(negatives, barred[drawn[barred]])] = -1e4
+        rest = false.logsumexp(1)
+        top = rest.detach().scatter_reduce(0, asked, true.detach(), "amax")
+        total = (rest - top).exp().index_add(0, asked, (true - top[asked]).exp()).log() + top
+
+        count = torch.bincount(asked, minlength=len(queries))
+        outside = (stretches(query, answer.take(count.cumsum(0) - 1)) - OUTSIDE).relu().sum(1)
+        per_query = total + OUTSIDE_WEIGHT * outside + DECAY * query.centre.square().sum(1)
+        size = answer.centre.square().sum() + answer.log_offset.square().sum()
+        return (count.float() @ per_query - true.sum() + H("AD", 2.0) * DECAY * size) / len(answers)
+
+
+@cache
+def has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
