@@ -9,8 +9,11 @@ SECONDS = 30.0
 # Megabytes of its own that one worker process may hold, the default of --memory. A model's shared pages do not count.
 MEMORY_MB = 4096
 
-# Bytes in the body of one request. It is held in memory, so larger files go through `boxql load`.
-REQUEST_BYTES = 256 * 2**20
+# Bytes in a request that carries a query or an update. Parsing more would take up the time limit.
+REQUEST_BYTES = 32 * 2**20
+
+# Bytes in a request that carries RDF. It is held in memory, so larger files go through `boxql load`.
+UPLOAD_BYTES = 256 * 2**20
 
 # Requests that may wait for a reader, and again for the writer. More would only wait until they time out.
 WAITING = 128

@@ -16,6 +16,7 @@ from urllib.parse import urlencode
 
 import psutil
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.graphs import PREFIXES
 
@@ -35,6 +36,11 @@ def eventually(condition):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @dataclass
@@ -106,6 +112,11 @@ class Server:
     def status(self):
         return self.request("GET", "/status").json
 
+    def metrics(self):
+        """Each value, by its name and the values of its labels."""
+        families = text_string_to_metric_families(self.request("GET", "/metrics").text)
+        return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
+
     def workers(self, role=""):
         """The live child processes: of the role reader, predictor, writer or trainer, or of all."""
         found = []
@@ -124,7 +135,7 @@ class Server:
     def __exit__(self, *_):
         self.stop()
         with self._log:
-            print(self.log)
+            assert "Traceback" not in self.log, self.log
 
 
 @pytest.fixture

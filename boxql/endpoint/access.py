@@ -10,7 +10,7 @@ from werkzeug.datastructures import Authorization
 
 from boxql.endpoint.replies import Headers, Refusal, Reply
 from boxql.endpoint.settings import Settings, is_loopback
-from boxql.errors import Forbidden
+from boxql.errors import BoxqlError, Forbidden
 
 EXPOSED = ("Access-Control-Expose-Headers", "BoxQL-Notice, BoxQL-Model, BoxQL-Cache, Location, Retry-After")
 PREFLIGHT = Reply(
@@ -39,6 +39,13 @@ class Access:
         if origin not in self._origins and "*" not in self._origins:
             raise Forbidden(f"Pages from the origin {origin} may not use this server. Allow one with --cors.")
         return [("Access-Control-Allow-Origin", origin), EXPOSED, ("Vary", "Origin")]
+
+    def may_write(self, environ: WSGIEnvironment) -> bool:
+        try:
+            self.admit_write(environ)
+        except BoxqlError:
+            return False
+        return True
 
     def admit_write(self, environ: WSGIEnvironment) -> None:
         token = self._settings.token

@@ -24,7 +24,7 @@ HTML = "text/html"
 
 
 def create_app(settings: Settings) -> Flask:
-    """For a WSGI server with one process. `app.extensions["boxql"].close()` ends its workers before the process does."""
+    """For a WSGI server with one process. `app.extensions["boxql"].close()` ends its workers early."""
     backend = Backend(settings)
     atexit.register(backend.close)
     return build_app(backend)

@@ -49,5 +49,5 @@ class Front:
         if (path := environ.get("PATH_INFO", "").removesuffix("/")) not in QUERY_PATHS:
             return None
         environ["PATH_INFO"] = path
-        operation = environ[OPERATION] = read_operation(environ)
+        operation = environ[OPERATION] = read_operation(environ, self._access.may_write)
         return self._queries.answer(environ, operation) if operation and operation.kind == "query" else None

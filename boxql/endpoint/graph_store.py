@@ -8,6 +8,7 @@ from flask import request
 from pyoxigraph import RdfFormat
 from werkzeug.formparser import FormDataParser
 
+from boxql import limits
 from boxql.endpoint.backend import Backend
 from boxql.endpoint.negotiation import DATASETS, GRAPHS, negotiate, not_acceptable
 from boxql.endpoint.protocol import decode_parameters, read_body
@@ -57,7 +58,7 @@ def _target(direct: bool) -> str | None:
 
 
 def _documents() -> tuple[Document, ...]:
-    body = read_body(request.environ)
+    body = read_body(request.environ, limits.UPLOAD_BYTES, may_write=lambda _: True)
     if request.mimetype != "multipart/form-data":
         return (_document(rdf_format(request.mimetype), request.mimetype, body),)
     try:

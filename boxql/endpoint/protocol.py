@@ -1,5 +1,6 @@
 """The SPARQL 1.1 Protocol: from an HTTP request to the operation that it carries."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import parse_qs
@@ -27,28 +28,35 @@ class Operation(NamedTuple):
     named_graphs: tuple[str, ...] = ()
 
 
-def read_operation(environ: WSGIEnvironment) -> Operation | None:
+def read_operation(environ: WSGIEnvironment, may_write: Callable[[WSGIEnvironment], bool]) -> Operation | None:
     """The query or update in a request, or None for a bare GET."""
     method, parameters = environ["REQUEST_METHOD"], environ.get("QUERY_STRING", "")
     if method not in METHODS:
         allow = ("Allow", ", ".join(METHODS))
         raise Refusal(405, f"Send a query by GET or POST, and an update by POST, not by {method}.", allow)
-    content_type, body = (environ.get("CONTENT_TYPE", ""), read_body(environ)) if method == "POST" else (None, b"")
+    content_type, body = None, b""
+    if method == "POST":
+        content_type, body = environ.get("CONTENT_TYPE", ""), read_body(environ, limits.REQUEST_BYTES, may_write)
     decode = _remembered if len(parameters) + len(body) < REMEMBERED_BYTES else _decode
     return decode(parameters, content_type, body)
 
 
-def read_body(environ: WSGIEnvironment) -> bytes:
-    """The whole body. One that is too large is refused before it is read, or else as soon as that shows."""
+def read_body(environ: WSGIEnvironment, limit: int, may_write: Callable[[WSGIEnvironment], bool]) -> bytes:
+    """The whole body. One that is too large is refused before it is read, if it states its length."""
     if environ.get("HTTP_CONTENT_ENCODING", "identity") != "identity":
         raise Refusal(415, "Send the request body uncompressed.", ("Accept-Encoding", "identity"))
-    declared = int(environ.get("CONTENT_LENGTH") or 0)
-    size = declared or (limits.REQUEST_BYTES + 1 if environ.get("wsgi.input_terminated") else 0)
-    body: bytes = environ["wsgi.input"].read(size) if declared <= limits.REQUEST_BYTES else b""
-    if max(declared, len(body)) > limits.REQUEST_BYTES:
-        raise Refusal(413, f"The request is past the size limit of {limits.REQUEST_BYTES >> 20} MB. Use `boxql load`.")
-    if len(body) < declared:
-        raise InvalidInput("The request body is shorter than its Content-Length.")
+    source, declared = environ["wsgi.input"], int(environ.get("CONTENT_LENGTH") or 0)
+    chunked = "HTTP_TRANSFER_ENCODING" in environ
+    if not chunked:
+        body: bytes = source.read(declared) if 0 < declared <= limit else b""
+    else:
+        # Granian hides that chunks broke off from a bounded read, and gives an unbounded one nothing.
+        # Half a write must never be applied, so a writer is trusted not to send without end.
+        body = source.read() if may_write(environ) else source.read(limit + 1)
+    if max(declared, len(body)) > limit:
+        raise Refusal(413, f"The request is past the size limit of {limit >> 20} MB. `boxql load` takes any size.")
+    if len(body) < declared or (chunked and not body):
+        raise InvalidInput("The request ended before its body did.")
     return body
 
 

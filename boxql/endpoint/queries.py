@@ -30,8 +30,8 @@ class Queries:
     def answer(self, environ: WSGIEnvironment, query: Operation) -> Reply:
         path, gzip = environ["PATH_INFO"], wants_gzip(environ)
         formats = result_types(environ.get("HTTP_ACCEPT", ""))
-        ask = Ask(*query[1:], path == "/approx/sparql", path == "/explain", *formats)
         state = self._backend.versions.state
+        ask = Ask(*query[1:], path == "/approx/sparql", path == "/explain", *formats, state.store)
         key = ask, state, gzip
         control = environ.get("HTTP_CACHE_CONTROL", "").lower()
         use_cache = "no-cache" not in control and "no-store" not in control and not ask.explain

@@ -55,7 +55,8 @@ def refuse(error: Exception) -> Reply:
 
 def notice_headers(notices: Sequence[str]) -> Headers:
     """Notices quote the user's text, so all but printable ASCII is percent-encoded, and the total is bounded."""
-    headers, room = [], NOTICE_BYTES
+    headers: Headers = []
+    room = NOTICE_BYTES
     for shown, notice in enumerate(notices):
         if room <= 0:
             return [*headers, ("BoxQL-Notice", f"{len(notices) - shown} more notices: see /explain")]

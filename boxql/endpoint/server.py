@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import socket
 import sys
 import threading
@@ -9,9 +10,9 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
-from granian.constants import HTTPModes, Interfaces
+from granian.constants import HTTPModes, Interfaces, RuntimeModes
 from granian.log import LogLevels
-from granian.net import SocketHolder
+from granian.net import SocketHolder  # type: ignore[attr-defined]
 from granian.server import MTServer
 
 from boxql import limits
@@ -19,7 +20,7 @@ from boxql.endpoint.app import build_app
 from boxql.endpoint.backend import Backend
 from boxql.endpoint.replies import log
 from boxql.endpoint.settings import Settings
-from boxql.errors import BoxqlError, InvalidInput
+from boxql.errors import InvalidInput
 
 # Time for the last replies to reach their clients, once the work on them has ended.
 FAREWELL_SECONDS = 5.0
@@ -59,6 +60,7 @@ class _Granian(MTServer):
             "boxql",
             interface=Interfaces.WSGI,
             http=HTTPModes.http1,
+            runtime_mode=RuntimeModes.st,
             websockets=False,
             backpressure=limits.CONNECTIONS,
             # Enough threads that the queues' own limit is what refuses, and that /health answers meanwhile.
@@ -68,14 +70,14 @@ class _Granian(MTServer):
         )
         self._listener, self._settings = listener, settings
         logging.basicConfig(format="%(message)s")
-        logging.getLogger("_granian").addFilter(_is_news)
+        logging.getLogger("_granian").addFilter(_shorten)
         log.setLevel(logging.INFO)
 
     def _check_gil(self) -> None:
         """Granian wants no GIL for threads as workers, so that they scale. There is only one here."""
 
     def _init_shared_socket(self) -> None:
-        self._shd = SocketHolder(self._listener.detach(), False, limits.CONNECTIONS)
+        self._shd = SocketHolder(self._listener.detach(), False, limits.CONNECTIONS)  # type: ignore
 
     def signal_handler_reload(self, *arguments: Any) -> None:
         self.signal_handler_interrupt()
@@ -86,9 +88,11 @@ class _Granian(MTServer):
         last_resort = threading.Timer(grace, os._exit, [1])
         last_resort.daemon = True
         last_resort.start()
-        super().signal_handler_interrupt()
+        super().signal_handler_interrupt()  # type: ignore[no-untyped-call]
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """A streamed reply is cut by raising its error, which granian would log with a traceback."""
-    return not (record.exc_info and isinstance(record.exc_info[1], BoxqlError))
+def _shorten(record: logging.LogRecord) -> bool:
+    """A streamed reply is cut by raising its error, which granian logs as the text of a traceback."""
+    if cut := re.search(r"^boxql\.[\w.]+: (.*)", record.getMessage(), re.MULTILINE):
+        record.msg, record.args = "A reply was cut short. %s", (cut[1],)
+    return True

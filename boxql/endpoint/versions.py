@@ -18,7 +18,7 @@ class State(NamedTuple):
 
 
 class Versions:
-    """Queries read its attributes, and never the disk. It is refreshed after each commit, and several times a second."""
+    """Queries read its attributes, and never the disk. It is refreshed after each commit, and by a timer."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

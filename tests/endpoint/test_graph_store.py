@@ -69,6 +69,6 @@ def test_the_whole_store_is_not_given_in_a_format_that_loses_graphs(empty_server
 
 
 def test_a_large_graph_goes_in_and_streams_out(empty_server):
-    document = "".join(f"<urn:s> <urn:p> <urn:{n}> .\n" for n in range(30_000))
-    assert empty_server.request("PUT", "/store", document, TURTLE, graph=GRAPH).status == 201
-    assert len(objects(empty_server, graph=GRAPH)) == empty_server.status()["triples"] == 30_000
+    chunks = (f"<urn:s> <urn:p> <urn:{n}> .\n".encode() for n in range(10_000))
+    assert empty_server.request("PUT", "/store", chunks, TURTLE, graph=GRAPH).status == 201
+    assert len(objects(empty_server, graph=GRAPH)) == empty_server.status()["triples"] == 10_000

@@ -1,7 +1,9 @@
 import resource
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
+import pytest
 
 from tests.needs import require
 from tests.server import eventually
@@ -37,6 +39,27 @@ def test_a_failing_update_is_undone_and_fails_no_other(empty_server):
     with ThreadPoolExecutor(len(updates)) as clients:
         assert [response.status for response in clients.map(empty_server.update, updates)] == [204, 400, 400] * 4
     assert empty_server.query(COUNTER).rows == [{"n": "4"}]
+
+
+@pytest.mark.parametrize(
+    "framing", ["Content-Length: 999\r\n\r\n{1}", "Transfer-Encoding: chunked\r\n\r\n{0:x}\r\n{1}\r\n"]
+)
+@pytest.mark.parametrize(
+    ("target", "media_type", "beginning"),
+    [
+        ("PUT /store?default", "text/turtle", "<urn:s> <urn:p> 1 ."),
+        ("POST /sparql", "application/sparql-update", "CLEAR ALL ;"),
+    ],
+)
+def test_a_write_that_breaks_off_is_not_applied(empty_server, framing, target, media_type, beginning):
+    empty_server.update("INSERT DATA { :c :n 0 }")
+    request = f"{target} HTTP/1.1\r\nContent-Type: {media_type}\r\n" + framing.format(len(beginning), beginning)
+    with socket.create_connection(("127.0.0.1", empty_server.port)) as connection:
+        refused = empty_server.metrics().get(("boxql_responses_total", "400"), 0)
+        connection.sendall(request.encode())
+        connection.shutdown(socket.SHUT_WR)
+        eventually(lambda: empty_server.metrics().get(("boxql_responses_total", "400"), 0) > refused)
+    assert empty_server.query(COUNTER).rows == [{"n": "0"}]
 
 
 def test_using_parameters_give_an_update_its_dataset(empty_server):

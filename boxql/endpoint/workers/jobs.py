@@ -7,7 +7,7 @@ BASE = "http://localhost/"
 
 
 class Ask(NamedTuple):
-    """A query, and all else in its request that decides the result."""
+    """A query, and all else in its request that decides the result. `store` is the newest version that is known."""
 
     text: str
     default_graphs: tuple[str, ...]
@@ -16,6 +16,7 @@ class Ask(NamedTuple):
     explain: bool
     solutions_type: str | None
     graph_type: str | None
+    store: str
 
 
 class Dump(NamedTuple):

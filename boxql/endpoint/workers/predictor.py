@@ -21,7 +21,7 @@ class Predictor(Reader):
             try:
                 self._rehearse()
             except NoModel as error:
-                return model and (model.version, str(error))
+                return (model.version, str(error)) if model else None
         return None
 
     def _rehearse(self) -> None:

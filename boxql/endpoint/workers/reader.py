@@ -2,7 +2,7 @@
 
 import json
 from functools import partial
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from pyoxigraph import QueryResultsFormat, QuerySolutions, QueryTriples, RdfFormat
 
@@ -37,14 +37,16 @@ class Reader:
     def start(self) -> object:
         return None
 
-    def snapshot(self) -> Snapshot:
-        self._snapshot = newest(self.engine.folder, self._snapshot)
+    def snapshot(self, version: str | None = None) -> Snapshot:
+        """The newest snapshot. If the front names the one in hand, the disk is not asked."""
+        if self._snapshot is None or self._snapshot.version != version:
+            self._snapshot = newest(self.engine.folder, self._snapshot)
         return self._snapshot
 
     def handle(self, job: Ask | Dump, emit: Emit) -> Result | bytes:
-        snapshot = self.snapshot()
         if isinstance(job, Dump):
-            return _dump(snapshot, job, emit)
+            return _dump(self.snapshot(), job, emit)
+        snapshot = self.snapshot(job.store)
         query = Query(job.text, job.default_graphs, job.named_graphs, BASE, job.approx)
         if job.explain:
             explanation = json.dumps(self.engine.explain(snapshot, query))
@@ -57,7 +59,7 @@ def _send(answer: Answer, snapshot: Snapshot, ask: Ask, emit: Emit) -> Result | 
     media_type = ask.graph_type if triples else ask.solutions_type
     if media_type is None:
         raise not_acceptable(GRAPHS if triples else SOLUTIONS)
-    syntax = (RdfFormat if triples else QueryResultsFormat).from_media_type(media_type)
+    syntax: Any = (RdfFormat if triples else QueryResultsFormat).from_media_type(media_type)
     result = Result(media_type, snapshot.version, answer.model, answer.notices, answer.cacheable)
     # Oxigraph evaluates as it writes, so this is where a query fails.
     try:

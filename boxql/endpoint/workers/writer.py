@@ -39,7 +39,8 @@ def _drop(transaction: Transaction, drop: Drop) -> Written:
 
 
 def _upload(transaction: Transaction, upload: Upload) -> Written:
-    graph, created, notices = graph_name(upload.graph), False, []
+    graph, created = graph_name(upload.graph), False
+    notices: list[str] = []
     if graph:
         created = not transaction.has_graph(graph)
         transaction.create_graph(graph)
