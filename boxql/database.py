@@ -35,7 +35,7 @@ class Database:
 
     def __init__(self, folder: Path, settings: EngineSettings) -> None:
         self.folder = folder.absolute()
-        if not (folder / "format").exists():
+        if not (folder / "store" / "current").exists():
             Writer(folder).close()
         self._engine = Engine(self.folder, settings)
         self._snapshot: Snapshot | None = newest(self.folder)

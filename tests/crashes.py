@@ -35,7 +35,7 @@ class Crashes:
         self.films = set(parse(films(), RdfFormat.TURTLE))
         self.written = [0] * CLIENTS
         self.loads, self.held = count(), set()
-        self.seconds = {"load": 0.2, "train": 5.0}
+        self.seconds = {"load": 0.1, "train": 5.0}
 
     def writing(self):
         with Server(self.folder, "--writable", "--no-train", "--readers", "1", start_new_session=True) as server:

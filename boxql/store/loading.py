@@ -72,10 +72,10 @@ def _load_valid(
         transaction.add(_placed(head, graph))
     elif only_triples and format.supports_datasets:
         # The bulk loader cannot be told to refuse named graphs, so the parser goes on.
-        transaction.add_in_bulk(lambda store: store.bulk_extend(_placed(chain(head, parser), graph)))
+        transaction.change_in_bulk(lambda store: store.bulk_extend(_placed(chain(head, parser), graph)))
     else:
         content = stream(_chunks(source, progress))
-        transaction.add_in_bulk(lambda store: store.bulk_load(content, format, base_iri=base, to_graph=graph))
+        transaction.change_in_bulk(lambda store: store.bulk_load(content, format, base_iri=base, to_graph=graph))
     return [f"{source.name} {notice}" for notice in _surprises(transaction, head)]
 
 
@@ -84,7 +84,7 @@ def _load_faulty(
 ) -> list[str]:
     repairs = Repairs(source)
     try:
-        transaction.add_in_bulk(
+        transaction.change_in_bulk(
             lambda store: store.bulk_extend(_placed(repairs.quads(_chunks(source, progress)), graph))
         )
     except SyntaxError as error:

@@ -4,6 +4,7 @@ import os
 import secrets
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad, Store
@@ -36,10 +37,13 @@ class Transaction:
         self._open(base)
 
     def add(self, quads: Iterable[Quad]) -> None:
-        for quad in quads:
+        remaining = iter(quads)
+        for quad in islice(remaining, LOGGED_CHANGES):
             if quad not in self.store:
                 self._note(Change(True, quad))
                 self.store.add(quad)
+        if more := list(islice(remaining, 1)):
+            self.change_in_bulk(lambda store: store.bulk_extend(chain(more, remaining)))
 
     def remove(self, quads: Iterable[Quad]) -> None:
         for quad in quads:
@@ -47,13 +51,13 @@ class Transaction:
                 self._note(Change(False, quad))
                 self.store.remove(quad)
 
-    def add_in_bulk(self, load: Callable[[Store], None]) -> None:
-        """Runs one of Oxigraph's bulk loaders, which are much faster than `add` but do not say what they added."""
+    def change_in_bulk(self, change: Callable[[Store], None]) -> None:
+        """Has Oxigraph itself add, or else remove, many quads. That is much faster, but does not say which."""
         self._edit()
         self._changes = None
-        load(self.store)
+        change(self.store)
         before, self.triples = self.triples, len(self.store)
-        self._count += self.triples - before
+        self._count += abs(self.triples - before)
         if self.triples - before > COMPACTED_TRIPLES:
             self.store.optimize()
 
@@ -66,7 +70,11 @@ class Transaction:
             self.store.add_graph(graph)
 
     def clear_graph(self, graph: Graph) -> None:
-        self.remove(self.store.quads_for_pattern(None, None, None, graph))
+        quads = list(islice(self.store.quads_for_pattern(None, None, None, graph), LOGGED_CHANGES))
+        if len(quads) < LOGGED_CHANGES:
+            self.remove(quads)
+        else:
+            self.change_in_bulk(lambda store: store.clear_graph(graph))
 
     def drop_graph(self, graph: Graph) -> None:
         self.clear_graph(graph)

@@ -151,8 +151,7 @@ def test_commands_beside_a_server_work_or_say_what_to_do(boxql, serve, films_fil
     assert serve("copy", "--no-train", "--readers", "1").ask(":a :b :c")
 
 
-def test_the_demo_finds_hidden_facts_and_keeps_out_of_other_data(boxql, films_copy, monkeypatch):
-    monkeypatch.setattr("boxql.cli.demo.TRAINING_SECONDS", 4)
+def test_the_demo_finds_hidden_facts_and_keeps_out_of_other_data(boxql, films_copy):
     output = boxql("demo", "--no-serve", env={"COLUMNS": "150"}).stdout
     found = output.count("found, guess")
     assert found >= 8

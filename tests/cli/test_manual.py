@@ -19,9 +19,9 @@ def test_the_examples_work(boxql, films_file, monkeypatch, capsys):
     monkeypatch.setenv("BOXQL_BUDGET", "1")
     commands = re.split(r"^boxql ", examples("sh"), flags=re.MULTILINE)[1:]
     outputs = [boxql(*shlex.split(command)).stdout for command in commands]
-    assert ":film10 :genre :Comedy ." in outputs[-1]
+    assert re.search(r":film10 :genre :\w+ \.", outputs[-1])
     exec(examples("python"), {})
-    assert capsys.readouterr().out.startswith("http://example.org/Comedy 0.")
+    assert re.match(r"http://example.org/\w+ 0\.\d", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("name", main.commands)

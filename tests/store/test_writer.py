@@ -6,7 +6,7 @@ import threading
 from contextlib import contextmanager
 
 import pytest
-from pyoxigraph import BlankNode, Literal, NamedNode, Quad, Triple
+from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, Triple
 
 from boxql.errors import FolderError, InvalidInput
 from boxql.store import changes
@@ -86,7 +86,7 @@ def test_the_log_keeps_every_kind_of_term(writer):
 def test_the_log_says_when_it_cannot_tell(writer, monkeypatch):
     first = writer.version
     with writer.transaction() as transaction:
-        transaction.add_in_bulk(lambda store: store.bulk_extend(map(quad, range(5))))
+        transaction.change_in_bulk(lambda store: store.bulk_extend(map(quad, range(5))))
     loaded = writer.snapshot
     assert loaded.changes_since(first) is None
     assert changes_between(first, loaded.version) == 5
@@ -97,6 +97,21 @@ def test_the_log_says_when_it_cannot_tell(writer, monkeypatch):
     add(writer, quad(6))
     assert writer.snapshot.changes_since(loaded.version) is None
     assert logged.changes_since(loaded.version) == [Change(True, quad(5))]
+
+
+@pytest.mark.parametrize("graph", [DefaultGraph(), G], ids=str)
+def test_changes_too_many_to_log_are_still_counted(writer, monkeypatch, graph):
+    monkeypatch.setattr("boxql.store.transaction.LOGGED_CHANGES", 3)
+    other, quads = Quad(P, P, P, P), [Quad(*quad(n).triple, graph) for n in range(9)]
+    add(writer, other, *quads[4:6])
+    version = writer.version
+    with writer.transaction() as transaction:
+        transaction.add(quads[6:])
+        transaction.clear_graph(graph)
+        transaction.add(quads[:7])
+    assert set(writer.snapshot.store) == {other, *quads[:7]}
+    assert (writer.triples, changes_between(version, writer.version)) == (8, 3 + 5 + 7)
+    assert writer.snapshot.changes_since(version) is None
 
 
 def test_copies_that_diverge_share_no_version(tmp_path):
