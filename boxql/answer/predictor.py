@@ -15,10 +15,10 @@ from boxql.answer.live import LiveModel
 from boxql.answer.models import current_model
 from boxql.answer.naming import name
 from boxql.answer.question import Entity, Predictions, Question
-from boxql.answer.rows import Rows
-from boxql.answer.solver import Solver
+from boxql.answer.search.rows import Rows
+from boxql.answer.search.solver import Solver
+from boxql.answer.search.witness import Explainer
 from boxql.answer.vocabulary import GraphName, Numbering, Vocabulary
-from boxql.answer.witness import Explainer
 from boxql.embed.graph import Ids
 from boxql.embed.search import Search
 from boxql.errors import NoModel

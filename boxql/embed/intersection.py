@@ -9,7 +9,7 @@ from boxql.embed.queries import Examples, Queries
 from boxql.embed.rgcn import BoxRGCN
 
 CAUGHT = 0.985
-# A kind of query with this many held-out answers is sized half by its own, and half by all kinds'.
+# A kind of query with this many held-out answers is sized half by its own, and half by those of all single facts.
 ENOUGH = 30
 
 
@@ -28,7 +28,7 @@ def size_query_boxes(model: BoxRGCN, held_out: list[Examples]) -> None:
         ],
         axis=1,
     )
-    overall = np.quantile(needed, CAUGHT)
+    overall = np.quantile(needed[kinds < len(model.loops)], CAUGHT)
     for kind in range(len(model.reach)):
         own = needed[kinds == kind]
         total = len(own) * np.quantile(own, CAUGHT, method="higher") if len(own) else 0

@@ -12,9 +12,9 @@ import torch
 from pyoxigraph import NamedNode, Variable
 
 from boxql import limits
-from boxql.answer.plan import Bind, Check, Domain, Hop, Step, plan
 from boxql.answer.question import Question
-from boxql.answer.rows import Rows
+from boxql.answer.search.plan import Bind, Check, Domain, Hop, Step, plan
+from boxql.answer.search.rows import Rows
 from boxql.answer.vocabulary import Vocabulary
 from boxql.embed.graph import Floats, Ids, row_keys
 from boxql.embed.habits import domain

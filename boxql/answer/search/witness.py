@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pyoxigraph import Triple, Variable
 
-from boxql.answer.plan import Bind, Check, Hop
 from boxql.answer.question import Entity, Question, Witness
-from boxql.answer.rows import Rows
-from boxql.answer.solver import Solver
+from boxql.answer.search.plan import Bind, Check, Hop
+from boxql.answer.search.rows import Rows
+from boxql.answer.search.solver import Solver
 from boxql.embed.graph import Ids
 from boxql.embed.notes import PEERS, RULE, SIBLINGS
 from boxql.grammar.dag import Branch
