@@ -39,13 +39,14 @@ class EngineSettings:
 
 @dataclass(frozen=True)
 class Query:
-    """`approx` asks for a SELECT to be answered as SELECT APPROX."""
+    """`approx` asks for a SELECT to be answered as SELECT APPROX, and `count_boxes` for a figure of `explain`."""
 
     text: str
     default_graphs: tuple[str, ...] = ()
     named_graphs: tuple[str, ...] = ()
     base: str | None = None
     approx: bool = False
+    count_boxes: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Engine:
     def explain(self, snapshot: Snapshot, query: Query) -> dict[str, Any]:
         """Runs the query, and tells how it went in place of its results."""
         start = time.perf_counter()
-        answer = self.query(snapshot, query)
+        answer = self.query(snapshot, replace(query, count_boxes=True))
         told = explanation(answer.results, answer.reports, start)
         return {"model": answer.model, "notices": [*answer.notices], **told}
 
@@ -100,7 +101,7 @@ class Engine:
         try:
             if not find(operation, "block"):
                 return Answer(evaluator.run(f"SELECT * {write(body(operation))}"))
-            lowering = self._lower(snapshot, evaluator, operation)
+            lowering = self._lower(snapshot, query, evaluator, operation)
             return _answer(lowering, f"SELECT * {write(body(operation), replacing=lowering.lowered)}", operation)
         except SyntaxError as error:
             find_fault(operation)
@@ -128,7 +129,7 @@ class Engine:
         check_blocks(tree)
         evaluator = self._evaluator(snapshot, replace(query, base=parsed.names.base), tree)
         try:
-            lowering = self._lower(snapshot, evaluator, tree)
+            lowering = self._lower(snapshot, query, evaluator, tree)
             # Sorting a mere scan of the store would keep its first page waiting for its last.
             if child(tree, "order_by") or not all(report.is_scan for report in lowering.reports):
                 order_by_confidence(tree)
@@ -138,11 +139,11 @@ class Engine:
             find_fault(tree)
             raise invalid(find(tree, "block")[0], f"with the variables of the hint: {reason(error)}") from None
 
-    def _lower(self, snapshot: Snapshot, evaluator: Evaluator, form: Tree) -> Lowering:
+    def _lower(self, snapshot: Snapshot, query: Query, evaluator: Evaluator, form: Tree) -> Lowering:
         if not (card := current_model(self.folder)):
             raise NoModel("APPROX needs a model, and there is none yet. `boxql train` makes one")
         excluded = TrainingOptions.read(self.folder).excluded
-        lowering = Lowering(evaluator, partial(self.predictors.at, snapshot), excluded, card.version)
+        lowering = Lowering(evaluator, partial(self.predictors.at, snapshot), excluded, card.version, query.count_boxes)
         lowering.lower(form)
         return lowering
 

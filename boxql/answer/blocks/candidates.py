@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from pyoxigraph import Variable
 
+from boxql import limits
 from boxql.answer.blocks.anchors import Anchors, Table
 from boxql.answer.blocks.evaluator import Evaluator, Solution
 from boxql.answer.blocks.predicted import Row, picker, row_number, rows_table
@@ -16,7 +17,7 @@ from boxql.answer.dataset import GraphName, Term
 from boxql.answer.question import Entity, Question
 from boxql.grammar.block import Block
 from boxql.grammar.scope import binds, mentions
-from boxql.grammar.translation import Dag
+from boxql.grammar.translation import Dag, has_constant
 from boxql.grammar.tree import find, write
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ class Candidates:
     evaluator: Evaluator
     anchors: Anchors
     seeds: list[Table]
+    count_boxes: bool
 
     @property
     def per(self) -> str | None:
@@ -84,6 +86,8 @@ class Candidates:
     def _question(self, depth: int, width: int, shares: Set[Share] | None) -> Question:
         seeded = [name for table in self.seeds for name in table.variables]
         seeds: Iterator[Solution] = (tuple(chain(*rows)) for rows in product(*(table.rows for table in self.seeds)))
+        if not seeded and not all(map(has_constant, self.dag.branches)):
+            width = min(width, limits.ANCHORS)  # The model takes allowed values for anchors when it has no others.
         tables = self.anchors.singles((name for name in self.dag.outputs if name not in seeded), width)
         allowed = {table.variables[0]: {row[0] for row in table.rows} for table in tables}
         per = self.per if self.per in self.dag.outputs else None
@@ -100,6 +104,7 @@ class Candidates:
             minimum=self.block.hint.minimum,
             top=depth,
             per=_variable(per) if per else None,
+            count_boxes=self.count_boxes,
         )
 
     def _horizons(self, rows: list[Row], depth: int) -> dict[Share, float]:

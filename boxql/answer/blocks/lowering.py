@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from pyoxigraph import NamedNode
@@ -19,7 +19,6 @@ from boxql.answer.blocks.stored import stored_pattern
 from boxql.answer.dataset import Graph, GraphName
 from boxql.grammar.block import Block
 from boxql.grammar.context import context, remainder_sections
-from boxql.grammar.dag import Edge
 from boxql.grammar.patterns import Patterns
 from boxql.grammar.scope import binds
 from boxql.grammar.translation import ALL_FREE, Dag, Translation, translate, variables
@@ -58,6 +57,7 @@ class Lowering:
     predictor_for: Callable[[frozenset[Graph] | None], "Predictor"]
     excluded: Set[NamedNode]
     model: str
+    count_boxes: bool
     lowered: dict[int, str] = field(default_factory=dict)
     reports: list[Report] = field(default_factory=list)
 
@@ -114,17 +114,7 @@ class Lowering:
             anchors = Anchors(self.evaluator, [*outside.sections, *inside], self.lowered)
             seeds = anchors.seeds(dag, block.hint.per if block.hint.top else None)
             for graph, predictor in predictors.items():
-                known = [branch for branch in dag.branches if all(_knows(predictor, edge) for edge in branch)]
-                if known:
-                    yield Candidates(
-                        block, replace(dag, branches=known), graph, predictor, self.evaluator, anchors, seeds
-                    )
-
-
-def _knows(predictor: "Predictor", edge: Edge) -> bool:
-    constants = (end for end in (edge.subject, edge.object) if isinstance(end, NamedNode))
-    known = not isinstance(edge.predicate, NamedNode) or predictor.knows_predicate(edge.predicate)
-    return known and all(map(predictor.knows, constants))
+                yield Candidates(block, dag, graph, predictor, self.evaluator, anchors, seeds, self.count_boxes)
 
 
 def _unknown_terms(dags: list[Dag], anchors: Anchors, patterns: Patterns) -> Iterator[str]:
