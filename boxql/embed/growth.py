@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch import nn
 
+from boxql.embed.box_model import DEEPEST
 from boxql.embed.graph import Graph, spans
 from boxql.embed.queries import Queries
-from boxql.embed.rgcn import DEEPEST, BoxRGCN
+from boxql.embed.rgcn import BoxRGCN
 
 Module = TypeVar("Module", bound=nn.Module)
 

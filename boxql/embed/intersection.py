@@ -4,22 +4,22 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from boxql.embed.box_model import BoxModel
 from boxql.embed.boxes import Boxes, stretches
 from boxql.embed.queries import Examples, Queries
-from boxql.embed.rgcn import BoxRGCN
 
 CAUGHT = 0.985
 # A kind of query with this many held-out answers is sized half by its own, and half by those of all single facts.
 ENOUGH = 30
 
 
-def intersects(model: BoxRGCN, queries: Queries, entities: Tensor) -> Tensor:
+def intersects(model: BoxModel, queries: Queries, entities: Tensor) -> Tensor:
     """Whether each query's box meets the boxes of `entities` [queries or 1, n]."""
     return _needed(model, queries, entities) <= model.reach[model.kinds(queries), None]
 
 
 @torch.no_grad()
-def size_query_boxes(model: BoxRGCN, held_out: list[Examples]) -> None:
+def size_query_boxes(model: BoxModel, held_out: list[Examples]) -> None:
     needed, kinds = np.concatenate(
         [
             (_needed(model, queries, torch.from_numpy(examples.answers)[:, None])[:, 0], model.kinds(queries))
@@ -35,6 +35,6 @@ def size_query_boxes(model: BoxRGCN, held_out: list[Examples]) -> None:
         model.reach[kind] = max((total + ENOUGH * overall) / (len(own) + ENOUGH), 1e-3)
 
 
-def _needed(model: BoxRGCN, queries: Queries, entities: Tensor) -> Tensor:
+def _needed(model: BoxModel, queries: Queries, entities: Tensor) -> Tensor:
     query = model.encode(queries)
     return stretches(Boxes(query.centre[:, None], query.log_offset[:, None]), model.boxes(entities)).amax(2)

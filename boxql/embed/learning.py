@@ -5,7 +5,6 @@ trust them, and last goes back into the boxes.
 """
 
 import copy
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -31,15 +30,16 @@ from boxql.embed.rgcn import BoxRGCN
 from boxql.embed.rules import Rules
 from boxql.embed.search import Search, blend_ranker
 
-H = lambda k, v: type(v)(os.environ.get("X_" + k, v))
-BATCH = H("BATCH", 512)
+BATCH = 512
 DEEP = [shape for shape in SHAPES.values() if shape != ONE_HOP]
 # The held-out questions that no ranker learns from, and that the reported quality is measured on.
-EXAM_SHARE, EXAM_CELLS = H("EXAM", 0.15), H("CELLS", 2e7)
+EXAM_SHARE, EXAM_CELLS = 0.15, 2e7
 # Lessons of larger queries, for a graph of 100,000 facts or more.
-QUERY_LESSONS = H("QL", 240)
+QUERY_LESSONS = 240
 # Settling takes this many steps for each one at the full rate. After changes, it starts at this share of the rate.
-SETTLING, AGAIN = H("SETTLING", 0.8), H("AGAIN", 0.3)
+SETTLING, AGAIN = 0.8, 0.3
+# Held-out facts go in at this share of the rate. Facts new to the boxes get this many extra showings.
+FOLD_IN, FRESH = 0.7, 6
 # A model is clearly worse if it loses this share of the MRR, and two standard errors more.
 CLEARLY = 0.03
 
@@ -131,16 +131,11 @@ def learn(holdout: Holdout, clock: Clock, options: Options, start: Start | None 
     _teach(learned.blend, jobs, clock, "calibrating queries", 0.08, rng, effort)
 
     reciprocal = measure(search, questions, holdout)
-    if H("DEBUG", 0):
-        print("boxes", _box_mrr(probe, questions, holdout), reciprocal.mean(), steps, flush=True)
-        torch.save((holdout, learned), os.environ["DUMP"])
     final = grown(start.learned.boxes, holdout.full) if start else copy.deepcopy(probe).adapt(holdout.full)
     final.reach.copy_(probe.reach)
     stage = clock.stage("learning the held-out facts", 0.12)
     batches = _mixed(holdout.full, start.fresh if start else holdout.held_facts, rng)
-    Trainer(final.to(options.device)).settle(
-        batches, stage, effort * SETTLING * steps, AGAIN if start else H("FOLD", 0.7)
-    )
+    Trainer(final.to(options.device)).settle(batches, stage, effort * SETTLING * steps, AGAIN if start else FOLD_IN)
     return Outcome(replace(learned, boxes=final.cpu()), probe, reciprocal)
 
 
@@ -199,7 +194,7 @@ def _mixed(graph: Graph, fresh: Ids, rng: np.random.Generator) -> Iterator[Examp
     links, deep = one_hop_batches(graph, BATCH, rng), sampled_batches(graph, DEEP, BATCH, rng)
     streams = [links, links, links, deep]
     if len(fresh):
-        size = int(np.clip(H("FRESH", 6) * BATCH * len(fresh) / len(graph.neighbour) * 2, 16, BATCH))
+        size = int(np.clip(FRESH * BATCH * 2 * len(fresh) / len(graph.neighbour), 16, BATCH))
         streams.append(one_hop_batches(Graph.of(fresh, graph.entities, graph.relations // 2), size, rng))
     return chain.from_iterable(zip(*streams, strict=True))
 

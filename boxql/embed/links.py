@@ -8,13 +8,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from boxql.embed import evidence
+from boxql.embed.box_model import BoxModel
 from boxql.embed.boxes import Boxes, closeness, stretches
 from boxql.embed.evidence import Evidence
 from boxql.embed.graph import Graph, Ids
 from boxql.embed.notes import REASONS
 from boxql.embed.queries import Queries
 from boxql.embed.ranker import Features, Ranker
-from boxql.embed.rgcn import BoxRGCN
 
 BEST_BOXES = 80
 # The log-probability of what cannot be an answer. It is finite so that sums stay free of NaN.
@@ -48,7 +48,7 @@ class Guesses:
 
 
 class Links:
-    def __init__(self, model: BoxRGCN, factors: Tensor, evidence: Evidence, memorised: Graph | None = None) -> None:
+    def __init__(self, model: BoxModel, factors: Tensor, evidence: Evidence, memorised: Graph | None = None) -> None:
         self.model, self.factors, self.evidence, self.graph = model, factors, evidence, evidence.graph
         self.memorised = memorised
         self.degrees = self.graph.degrees
@@ -102,7 +102,7 @@ class Links:
             torch.searchsorted(-best_p, -log_p).log1p(),
             model.biases(candidates)[..., 0],
             (log_p + guesses.log_mass[:, None]).clamp(min=FLOOR),
-            (-closeness(model.conv.along(answer, relations[:, None] ^ 1), source)).log1p(),
+            (-closeness(model.hop(answer, relations[:, None] ^ 1), source)).log1p(),
             stretches(query, answer).amax(2).clamp(0, 10),
             *(answer.centre @ directions / length[..., None]).unbind(2),
         ]

@@ -1,6 +1,5 @@
 """The ranker: a small network that weighs boxes and evidence, and gives the odds that a fact was held out."""
 
-import os
 from dataclasses import dataclass
 from itertools import chain, repeat
 
@@ -11,10 +10,9 @@ from torch.nn import functional
 
 from boxql.embed.clock import Stage
 
-H = lambda k, v: type(v)(os.environ.get("X_" + k, v))
-EPOCHS, FEWEST_STEPS, RATE, WEIGHT_DECAY = H("EP", 12), 250, H("RLR", 5e-3), H("RWD", 0.3)
+EPOCHS, FEWEST_STEPS, RATE, WEIGHT_DECAY = 12, 250, 5e-3, 0.3
 # A question is sometimes shown without its relation, so that rare and new relations get sound odds too.
-RELATION_DROPOUT = H("RDROP", 0.3)
+RELATION_DROPOUT = 0.3
 
 
 @dataclass(frozen=True)
@@ -82,8 +80,9 @@ def fit(ranker: Ranker, lessons: list[Labelled], stage: Stage, rng: np.random.Ge
     optimizer = torch.optim.AdamW(ranker.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
     steps = max(FEWEST_STEPS * effort, EPOCHS * len(lessons))
     ranker.train()
-    for done, number in zip(stage.steps(steps), chain.from_iterable(map(rng.permutation, repeat(len(lessons))))):
-        lesson = lessons[number]
+    order = chain.from_iterable(map(rng.permutation, repeat(len(lessons))))
+    for done in stage.steps(steps):
+        lesson = lessons[next(order)]
         optimizer.param_groups[0]["lr"] = RATE * effort * min(0.1 + 20 * done, 1 - done)
         optimizer.zero_grad()
         logits = ranker(lesson.features)

@@ -38,8 +38,18 @@ def ranks(scorer: Scorer, examples: Examples, truth: Graph) -> Floats:
     found = [np.empty(0)]
     for rows in chunks(len(examples.answers), truth.entities):
         queries = examples.queries[examples.asked[rows]]
-        scores = scorer(queries).cpu().numpy()
-        own = scores[np.arange(len(scores)), examples.answers[rows], None]
-        scores[stored_answers(truth, queries)] = -np.inf
-        found.append(1 + (~(scores <= own)).sum(1) + (scores == own).sum(1) / 2)
+        found.append(rank(scorer(queries).cpu().numpy(), examples.answers[rows], stored_answers(truth, queries)))
     return np.concatenate(found)
+
+
+def rank(scores: Floats, answers: Ids, left_out: tuple[Ids, Ids]) -> Floats:
+    """The rank of each row's answer. The cells `left_out`, which include the answers' own, are overwritten."""
+    own = scores[np.arange(len(scores)), answers, None]
+    scores[left_out] = -np.inf
+    places: Floats = 1 + (~(scores <= own)).sum(1) + (scores == own).sum(1) / 2
+    return places
+
+
+def fact_questions(edges: Ids) -> Examples:
+    """For each (source, relation, target), the question whose answer is the target."""
+    return Examples(Queries.one_hop(edges[:, 0], edges[:, 1]), np.arange(len(edges)), edges[:, 2])

@@ -1,31 +1,27 @@
 """The box R-GCN: a box for every entity, and message passing that turns a query DAG into one box."""
 
-import os
 from functools import cache
 from typing import Self
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch_geometric.nn import MessagePassing
 
+from boxql.embed.box_model import BoxModel
 from boxql.embed.boxes import Boxes, closeness, entity_factors, query_factors, stretches
 from boxql.embed.graph import Graph
-from boxql.embed.model import Model, Scorer
-from boxql.embed.queries import ONE_HOP, Examples, Queries, children, height
+from boxql.embed.queries import ONE_HOP, Examples, Queries, children
 from boxql.embed.tables import RowAdagrad, Table
 
-H = lambda k, v: type(v)(os.environ.get("X_" + k, v))
-DIMENSIONS = H("DIM", 128)
-NEGATIVES = H("NEG", 512)
-DROPOUT = H("DROP", 0.1)
-DECAY = H("WD", 0.01)
+DIMENSIONS = 128
+NEGATIVES = 512
+DROPOUT = 0.1
+DECAY = 0.01
 # A true answer is penalised in each dimension where it lies more than this far outside the query's box.
-OUTSIDE, OUTSIDE_WEIGHT = H("OM", 1.0), H("OW", 0.2)
-RATE, OFFSET_RATE = H("LR", 0.4), H("OLR", 0.03)
+OUTSIDE, OUTSIDE_WEIGHT = 1.0, 0.2
+RATE, OFFSET_RATE, ROLE_RATE = 0.4, 0.03, 0.1
 # A lone fact has the relation's own weights. In a larger query, an edge adds weights for the role that it plays.
 FROM_ANCHOR, FROM_VARIABLE, ROLES = 0, 1, 2
-# Larger queries share their reach by depth, and by whether branches meet at the target.
-DEEPEST = 3
 
 
 class BoxConv(MessagePassing):  # type: ignore[misc]
@@ -34,10 +30,10 @@ class BoxConv(MessagePassing):  # type: ignore[misc]
     def __init__(self, relations: int) -> None:
         super().__init__(aggr="sum", node_dim=0)
         # The diagonal and the off-diagonal of a matrix of 2x2 blocks, then a translation.
-        blocks = H("RI", 0.5) * torch.randn(relations, 2 * DIMENSIONS)
+        blocks = 0.5 * torch.randn(relations, 2 * DIMENSIONS)
         self.move = Table(torch.cat([blocks, torch.zeros(relations, DIMENSIONS)], 1), RATE)
         self.grow = Table(torch.zeros(relations, DIMENSIONS), OFFSET_RATE)
-        self.role = Table(torch.zeros(relations * ROLES, 4 * DIMENSIONS), H("RR", 0.1))
+        self.role = Table(torch.zeros(relations * ROLES, 4 * DIMENSIONS), ROLE_RATE)
 
     def along(self, boxes: Boxes, relation: Tensor, role: Tensor | None = None) -> Boxes:
         move, grow = self.move(relation), self.grow(relation)
@@ -60,20 +56,16 @@ class BoxConv(MessagePassing):  # type: ignore[misc]
         return torch.cat([moved.centre * precision, precision], 1)
 
 
-class BoxRGCN(Model):
-    reach: Tensor  # [relations + 2 * DEEPEST] by what factor each kind of query box is stretched to catch its answers
+class BoxRGCN(BoxModel):
     chance: Tensor  # [entities] of being among a batch's negatives
-    loops: Tensor  # [relations]
 
     def __init__(self, entities: int, relations: int) -> None:
-        super().__init__()
+        super().__init__(entities, relations)
         self.centres = Table(torch.empty(entities, DIMENSIONS).normal_(std=0.1), RATE)
         self.log_offsets = Table(torch.zeros(entities, DIMENSIONS), OFFSET_RATE)
         self.biases = Table(torch.zeros(entities, 1), RATE)
         self.conv = BoxConv(relations)
-        self.register_buffer("reach", torch.ones(relations + 2 * DEEPEST))
         self.register_buffer("chance", torch.ones(entities))
-        self.register_buffer("loops", torch.ones(relations, dtype=torch.bool))
 
     def adapt(self, graph: Graph) -> Self:
         """Takes from the graph what the loss needs to know of it."""
@@ -83,8 +75,8 @@ class BoxRGCN(Model):
         self.loops.copy_(torch.tensor(graph.loops))
         return self
 
-    def boxes(self, entities: Tensor) -> Boxes:
-        return Boxes(self.centres(entities), self.log_offsets(entities))
+    def hop(self, boxes: Boxes, relations: Tensor) -> Boxes:
+        return self.conv.along(boxes, relations)
 
     def encode(self, queries: Queries, node: int = 0) -> Boxes:
         """The box of a node, once the messages from all the anchors behind it have arrived."""
@@ -102,23 +94,12 @@ class BoxRGCN(Model):
         box: Boxes = self.conv(boxes, torch.stack([source, source % count]), relation, role[source // count], count)
         return box
 
-    def kinds(self, queries: Queries) -> Tensor:
-        """Each query's place in `reach`."""
-        if queries.shape == ONE_HOP:
-            return self.tensor(queries.relations[:, 0])
-        kind = 2 * min(height(queries.shape), DEEPEST) - (queries.shape.count(0) > 1)
-        return torch.full((len(queries),), len(self.reach) - kind, device=self.reach.device)
-
     def factors(self) -> Tensor:
         """[3 * dimensions, entities]"""
         return entity_factors(Boxes(self.centres.weight, self.log_offsets.weight)).T.contiguous()
 
     def scores(self, boxes: Boxes, factors: Tensor) -> Tensor:
         return torch.addmm(self.biases.weight.T, query_factors(boxes), factors)
-
-    def scorer(self) -> Scorer:
-        factors = self.factors()
-        return lambda queries: self.scores(self.encode(queries), factors)
 
     def optimizer(self) -> torch.optim.Optimizer:
         return RowAdagrad(table for table in self.modules() if isinstance(table, Table))
@@ -154,7 +135,7 @@ class BoxRGCN(Model):
         outside = (stretches(query, answer.take(count.cumsum(0) - 1)) - OUTSIDE).relu().sum(1)
         per_query = total + OUTSIDE_WEIGHT * outside + DECAY * query.centre.square().sum(1)
         size = answer.centre.square().sum() + answer.log_offset.square().sum()
-        return (count.float() @ per_query - true.sum() + H("AD", 2.0) * DECAY * size) / len(answers)
+        return (count.float() @ per_query - true.sum() + 2 * DECAY * size) / len(answers)
 
 
 @cache

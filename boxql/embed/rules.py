@@ -1,6 +1,5 @@
 """Path rules: "what this path of relations leads to is often an answer too". Mining them, and applying them."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +10,12 @@ from boxql.embed.graph import Floats, Graph, Ids, all_edges, compiled, edge_rang
 from boxql.embed.notes import LONGEST, Notes, argue, note, tally
 from boxql.embed.paths import Paths, edges_to, walk
 
-H = lambda k, v: type(v)(os.environ.get("X_" + k, v))
 # How many facts rules are mined from: in all, and at least and at most for each relation.
-SAMPLED, PER_RELATION = H("SAMPLED", 100_000), (16, 2000)
+SAMPLED, PER_RELATION = 100_000, (16, 2000)
 # About what two cores get through. Every relation needs its rules, so a short budget thins the sample.
 SAMPLED_PER_SECOND = 10_000
 # For each relation: how many bodies of each length are measured, and how many of them all are kept.
-TRIED, KEPT = H("TRIED", 100), H("KEPT", 80)
+TRIED, KEPT = 100, 80
 # The edges that the search for bodies looks at: of the answer, of the source, and of each of its neighbours.
 AT_ANSWER, AT_SOURCE, AT_NEIGHBOUR = 256, 48, 32
 FOUND_PER_FACT = 512

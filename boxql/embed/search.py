@@ -1,20 +1,18 @@
 """Search over a query DAG: stored facts are followed at probability 1, and only the gaps are predicted."""
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from boxql.embed.box_model import DEEPEST
 from boxql.embed.links import BEST_BOXES, FLOOR, NEVER, Guesses, Links, normalize, supported
 from boxql.embed.queries import ONE_HOP, Queries, children, height
 from boxql.embed.ranker import Features, Ranker
-from boxql.embed.rgcn import DEEPEST
 
-H = lambda k, v: type(v)(os.environ.get("X_" + k, v))
 # From a variable: how many bindings new facts are predicted from, and how far below the best they may lie.
-BEAM, BEAM_DEPTH = H("BEAM", 8), H("DEPTH", 0.05)
+BEAM, BEAM_DEPTH = 8, 0.05
 # How many predicted bindings have their stored facts followed. Stored bindings always have.
 FOLLOWED = 256
 # Where branches meet, this many likely entities get the ranker's attention in every branch.

@@ -52,7 +52,7 @@ Step = Bind | Check | Domain
 
 
 def plan(branch: Branch, bound: Set[Variable], outputs: Set[Variable], preferred: Set[Variable]) -> Iterator[Step]:
-    """Predicates must be bound. A variable that no step binds is inside a tree. Domains go to `preferred` if they can."""
+    """Predicates must be bound. A variable that no step binds is inside a tree. Domains favour `preferred`."""
     edges, known = list(dict.fromkeys(branch)), set(bound)
 
     def free(slot: Slot) -> bool:

@@ -65,9 +65,8 @@ class Solver:
             if isinstance(step, Domain):
                 rows, step = self.domain(rows, step.hop), later[0]
             if isinstance(step, Bind) and len(rows):
-                found |= intersects(links.model, self.queries(rows[:1], step), torch.arange(len(found))[None])[
-                    0
-                ].numpy()
+                everyone = torch.arange(len(found))[None]
+                found |= intersects(links.model, self.queries(rows[:1], step), everyone)[0].numpy()
         return int(found.sum())
 
     def steps(self, branch: Branch) -> list[Step]:
@@ -172,7 +171,8 @@ class Solver:
                 ]
                 if (size := len(parts[0])) > HELD // 2:
                     raise LimitExceeded(
-                        f"This block has more than {HELD // 2:,} rows to search. Give it a smaller TOP or a higher MIN, or narrow it."
+                        f"This block has more than {HELD // 2:,} rows to search. "
+                        "Give it a smaller TOP or a higher MIN, or narrow it."
                     )
         found = Rows.stack(parts, variables)
         return found if last else found.likeliest(variables).cut(max(PREDICTED, 4 * len(rows)), None)

@@ -15,6 +15,7 @@ from boxql.embed.notes import PEERS, RULE, SIBLINGS
 from boxql.grammar.dag import Branch
 
 LEADS = {RULE: "because", PEERS: "as in the like case", SIBLINGS: "as with the like answer"}
+NO_PATH = "from its likeness to other facts, with no stored path"
 # How many reasons are given for an assumed fact, and how strong any but the first must be beside the first.
 REASONS, STRONG = 2, 0.5
 
@@ -44,9 +45,7 @@ class Explainer:
                 if strength >= STRONG * reasons[0][1]
             }
             support = [f"{LEADS[column]}: {self._text(*path)}" for path, column in paths.items()]
-            sentences.append(
-                f"Assumed: {self._text(fact)}, {'; and '.join(support) or 'from its likeness to other facts, with no stored path'}."
-            )
+            sentences.append(f"Assumed: {self._text(fact)}, {'; and '.join(support) or NO_PATH}.")
             assumed.append(fact)
             cited += [fact for path in paths for fact in path]
         if followed:

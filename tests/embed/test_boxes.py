@@ -1,0 +1,42 @@
+import numpy as np
+import torch
+
+from boxql.embed.boxes import SHARPNESS, Boxes, closeness, entity_factors, query_factors, stretches
+from boxql.embed.graph import Graph
+from boxql.embed.growth import grown
+from boxql.embed.queries import Queries
+from boxql.embed.rgcn import BoxRGCN
+
+
+def test_the_matrix_product_is_the_score_of_every_pair():
+    queries, entities = Boxes(*torch.randn(2, 5, 16).double()), Boxes(*torch.randn(2, 7, 16).double())
+    pairs = closeness(Boxes(queries.centre[:, None], queries.log_offset[:, None]), entities)
+    torch.testing.assert_close(query_factors(queries) @ entity_factors(entities).T, pairs)
+
+
+def test_boxes_that_just_touch_need_no_stretch():
+    def box(centre, offset):
+        return Boxes(torch.tensor([centre]), torch.tensor([SHARPNESS * offset]).log())
+
+    torch.testing.assert_close(stretches(box(0.0, 1.0), box(3.0, 2.0)), torch.ones(1))
+    torch.testing.assert_close(stretches(box(0.0, 1.0), box(-5.0, 2.0)), torch.tensor([3.0]))
+
+
+def test_the_order_of_branches_does_not_change_a_query_s_box():
+    model = BoxRGCN(10, 4)
+    torch.nn.init.normal_(model.conv.role.weight, std=0.3)
+    one = model.encode(Queries((0, 0, 1), np.array([[-1, -1, 3, 7]]), np.array([[0, 1, 2]])))
+    other = model.encode(Queries((0, 0, 2), np.array([[-1, 3, -1, 7]]), np.array([[1, 0, 2]])))
+    torch.testing.assert_close(one.centre, other.centre)
+    torch.testing.assert_close(one.log_offset, other.log_offset)
+
+
+def test_a_new_entity_lands_in_its_neighbour_s_query_box(random_facts):
+    facts, graph = random_facts
+    old = BoxRGCN(30, 6).adapt(graph)
+    new = grown(old, Graph.of(np.r_[facts, [[4, 1, 30]]], 31, 4))
+    assert torch.equal(new.centres.weight[:30], old.centres.weight)
+    assert torch.equal(new.conv.move.weight[:6], old.conv.move.weight)
+    torch.testing.assert_close(
+        new.centres.weight[30:], old.encode(Queries.one_hop(np.array([4]), np.array([2]))).centre
+    )
