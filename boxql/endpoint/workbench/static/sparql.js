@@ -1,0 +1,85 @@
+// Reading and writing SPARQL text, as far as the page needs to. The server is the judge of what is valid.
+
+import { given } from "./endpoint.js";
+
+export const RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
+export const XSD = "http://www.w3.org/2001/XMLSchema#";
+
+const COMMON = {
+  rdf: RDF,
+  rdfs: "http://www.w3.org/2000/01/rdf-schema#",
+  xsd: XSD,
+  owl: "http://www.w3.org/2002/07/owl#",
+  skos: "http://www.w3.org/2004/02/skos/core#",
+  foaf: "http://xmlns.com/foaf/0.1/",
+  dcterms: "http://purl.org/dc/terms/",
+};
+
+/** The prefixes of the loaded files, and the common ones that they left free. */
+export const PREFIXES = {
+  ...Object.fromEntries(Object.entries(COMMON).filter(([, iri]) => !Object.values(given.prefixes).includes(iri))),
+  ...given.prefixes,
+};
+
+const IRI = /<[^<>"{}|^`\\\0- ]*>/;
+const STRING = /"""(?:\\.|[^\\])*?"""|'''(?:\\.|[^\\])*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'/;
+const WORD = /[?$][\p{L}\p{N}_]+|[\p{L}:](?:\.*(?:[\p{L}\p{N}_:%-]|\\.))*/u;
+const TOKEN = new RegExp([/#[^\n\r]*/, IRI, STRING, WORD].map((part) => part.source).join("|"), "gsu");
+const LOCAL_NAME = /^(?![.-])[\w.À-ÖØ-öø-˿Ϳ-῿、-퟿-]+(?<!\.)$/;
+const UPDATE = /^(INSERT|DELETE|WITH|LOAD|CLEAR|DROP|CREATE|ADD|MOVE|COPY)$/i;
+const FORM = /^(SELECT|ASK|CONSTRUCT|DESCRIBE)$/i;
+
+/** The words, variables and IRIs, without strings and comments. Each is a match, with its text and its index. */
+const matches = (text) => [...text.matchAll(TOKEN)].filter(([token]) => !/^["'#]/.test(token));
+
+const tokens = (text) => matches(text).map(([token]) => token);
+
+export const variablesIn = (text) => tokens(text).filter((token) => /^[?$]/.test(token));
+
+export const isUpdate = (text) => UPDATE.test(tokens(text).find((token) => UPDATE.test(token) || FORM.test(token)));
+
+export const isIri = (value) => value.includes(":") && `<${value}>`.match(IRI)?.[0] === `<${value}>`;
+
+export function declaredPrefixes(text) {
+  const all = tokens(text);
+  const declarations = all.flatMap((token, at) => (/^PREFIX$/i.test(token) && all[at + 2] ? [all.slice(at + 1)] : []));
+  return Object.fromEntries(declarations.map(([name, iri]) => [name.slice(0, -1), iri.slice(1, -1)]));
+}
+
+/** The PREFIX lines that the text lacks, for the prefixes that are known. */
+export function missingPrefixes(text) {
+  const declared = declaredPrefixes(text);
+  const used = new Set(tokens(text).map((token) => token.match(/^([^<:]*):/)?.[1]));
+  const missing = Object.keys(PREFIXES).filter((name) => used.has(name) && !Object.hasOwn(declared, name));
+  return missing.map((name) => `PREFIX ${name}: <${PREFIXES[name]}>\n`).join("");
+}
+
+/** The shortest way to write an IRI in a query. */
+export function written(iri, prefixes = PREFIXES) {
+  const names = Object.entries(prefixes)
+    .filter(([, start]) => iri.startsWith(start) && LOCAL_NAME.test(iri.slice(start.length)))
+    .map(([name, start]) => `${name}:${iri.slice(start.length)}`);
+  return names.sort((a, b) => a.length - b.length)[0] ?? `<${iri}>`;
+}
+
+export const localName = (iri) => iri.match(/([^/#:]*)[/#:]*$/)[1];
+
+export const values = (variable, iris) => `VALUES ${variable} { ${iris.map((iri) => `<${iri}>`).join(" ")} }`;
+
+/** The names of the variables that the query's blocks bind to confidences and to evidence, in either spelling. */
+export function hintVariables(text) {
+  const prefixes = declaredPrefixes(text);
+  const all = tokens(text);
+  const inFull = (token) => token.replace(/^([^<:]*):(.*)/, (_, name, local) => `<${prefixes[name]}${local}>`);
+  const keywords = all.map((token) => inFull(token).replace(/^<urn:boxql:(\w+)>$/, "$1").toUpperCase());
+  const after = (keyword) => all.filter((_, at) => keywords[at - 1] === keyword).map((token) => token.slice(1));
+  const named = after("CONFIDENCE");
+  const allNamed = named.length > 0 && named.length >= after("APPROX").length;
+  return { confidence: allNamed ? named : [...named, "confidence"], evidence: after("EVIDENCE") };
+}
+
+/** A SELECT with the shortest hint added. */
+export function hinted(text) {
+  const end = matches(text).find(([token]) => /^SELECT$/i.test(token)).index + "SELECT".length;
+  return `${text.slice(0, end)} APPROX TOP 10 EVIDENCE ?why${text.slice(end)}`;
+}
