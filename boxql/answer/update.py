@@ -9,14 +9,15 @@ from boxql.answer.dataset import evaluation_errors
 from boxql.answer.engine import Engine, Query
 from boxql.answer.templates import Template, scratch_quads
 from boxql.grammar.parser import parse_update
-from boxql.grammar.tree import Tree, children, find, has_keyword, invalid, iri, place, tokens, write
-from boxql.store.transaction import Graph, Transaction
+from boxql.grammar.tree import Tree, body, children, find, has_keyword, invalid, iri, paths, place, tokens, write
+from boxql.store.transaction import RDFLIB_DEFAULT, Graph, Transaction
 
 
 def update(transaction: Transaction, engine: Engine, request: Query) -> list[str]:
     """Runs every operation of a request, and returns the notices. Its dataset is that of `using-graph-uri`."""
     parsed = parse_update(request.text, request.base)
     notices = list(_leave_out_silent_loads(parsed.tree, engine.settings.allow_service))
+    _unwrap_rdflib_default(parsed.tree)
     engine.guard(parsed)
     _check_labels(parsed.tree)
     request = replace(request, base=parsed.names.base)
@@ -34,6 +35,13 @@ def _leave_out_silent_loads(request: Tree, allowed: Collection[str]) -> Iterator
         if has_keyword(operation, "SILENT") and (address := iri(operation)) and address.value not in allowed:
             request.children.remove(operation)
             yield f"LOAD SILENT at {place(operation)} loaded nothing. It needs --allow-service {address.value}"
+
+
+def _unwrap_rdflib_default(request: Tree) -> None:
+    """rdflib turns each `{ ... }` into `{ GRAPH name { ... } }`, also for the default graph."""
+    for *_, braces, clause in reversed(list(paths(request, "graph", "graph_quads"))):
+        if iri(clause) == RDFLIB_DEFAULT and len(children(braces)) == 1 and body(clause).data != "block":
+            braces.children = body(clause).children
 
 
 def _check_labels(request: Tree) -> None:

@@ -11,11 +11,11 @@ from werkzeug.http import parse_options_header
 from boxql import limits
 from boxql.endpoint.replies import Refusal
 from boxql.errors import InvalidInput
+from boxql.store.transaction import RDFLIB_DEFAULT
 
 FORM = "application/x-www-form-urlencoded"
 DIRECT = {"application/sparql-query": "query", "application/sparql-update": "update"}
 DATASET = {"query": ("default-graph-uri", "named-graph-uri"), "update": ("using-graph-uri", "using-named-graph-uri")}
-RDFLIB_DEFAULT = "urn:x-rdflib:default"
 METHODS = ("GET", "HEAD", "POST")
 # Decoding costs as much as the rest of a cache hit, so that of short requests is remembered.
 REMEMBERED_BYTES = 4096
@@ -87,7 +87,7 @@ def _decode(query_string: str, content_type: str | None, body: bytes) -> Operati
         raise Refusal(405, "Send an update by POST.", ("Allow", "POST"))
     # An HTML form sends its empty fields too.
     default_graphs, named_graphs = (tuple(filter(None, parameters.get(name, ()))) for name in DATASET[kind])
-    if default_graphs == (RDFLIB_DEFAULT,) and not named_graphs:
+    if default_graphs == (RDFLIB_DEFAULT.value,) and not named_graphs:
         default_graphs = ()
     return Operation(kind, text, default_graphs, named_graphs)
 

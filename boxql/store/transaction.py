@@ -16,12 +16,16 @@ from boxql.store.folder import sync
 from boxql.store.snapshot import Snapshot, Uncommitted
 
 Graph = NamedNode | BlankNode | DefaultGraph
+# The name that rdflib's clients send for the default graph.
+RDFLIB_DEFAULT = NamedNode("urn:x-rdflib:default")
 
 # A commit of more changes than this is not logged: reading the store again is as quick as replaying them.
 LOGGED_CHANGES = 100_000
 # Each million triples of a bulk load makes tables of its own, and every lookup visits all of them. A snapshot is never
 # compacted later, so past this size it is done at once.
 COMPACTED_TRIPLES = 2_000_000
+# Removing this many one by one takes as long as making a new store.
+FEW_TRIPLES = 2_000
 
 
 class Transaction:
@@ -83,11 +87,15 @@ class Transaction:
             self.store.remove_graph(graph)
 
     def drop_all(self) -> None:
-        self._count += self.triples
-        self.triples = 0
         self.record = replace(self.record, prefixes={}, files={})
         self._edit()
-        self._open(None)
+        if self.triples > FEW_TRIPLES:
+            self._count += self.triples
+            self.triples = 0
+            self._open(None)
+        else:
+            for graph in (DefaultGraph(), *self.store.named_graphs()):
+                self.drop_graph(graph)
 
     def describe(self, files: dict[str, LoadedFile], *, edited: bool) -> None:
         """States which files the store was loaded from, and whether it holds anything else."""

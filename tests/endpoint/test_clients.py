@@ -3,6 +3,7 @@
 import csv
 import json
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pyoxigraph
 import pytest
@@ -78,7 +79,8 @@ def test_rdflib_reads_what_it_wrote(empty_server, name):
     graph = rdflib.Graph(SPARQLUpdateStore(*[f"{empty_server.url}/sparql"] * 2), identifier=name)
     graph.add((EX.a, EX.b, EX.c)).add((EX.a, EX.b, EX.d)).remove((EX.a, EX.b, EX.c))
     assert (set(graph), len(graph)) == ({(EX.a, EX.b, EX.d)}, 1)
-    assert [row.o for row in graph.query("SELECT ?o { ?s ?p ?o }")] == [EX.d]
+    graph.update(f"INSERT DATA {{ <{EX.e}> <{EX.f}> 1 }} ; DELETE {{ ?s ?p ?o }} WHERE {{ ?s ?p ?o FILTER isIRI(?o) }}")
+    assert [row.s for row in graph.query("SELECT ?s { ?s ?p ?o }")] == [EX.e]
 
 
 def test_comunica(trained_server):
@@ -88,9 +90,9 @@ def test_comunica(trained_server):
             json.loads(run(program("comunica-sparql"), source, query, "-t", "application/sparql-results+json"))
         )
 
-    assert ask("/sparql", EXACT) == [DIRECTOR]
-    assert ask("/sparql", AS_SERVICE) == [GENRE]
-    assert ask("/approx/sparql", UNHINTED)[0] == GENRE
+    with ThreadPoolExecutor() as starts:
+        exact, hinted, approx = starts.map(ask, ["/sparql", "/sparql", "/approx/sparql"], [EXACT, AS_SERVICE, UNHINTED])
+    assert (exact, hinted, approx[0]) == ([DIRECTOR], [GENRE], GENRE)
 
 
 def test_another_oxigraph_federates(trained_server):

@@ -32,7 +32,9 @@ def fail(transaction):
     raise InvalidInput("no")
 
 
-def test_a_snapshot_stays_as_it_was_and_goes_once_nobody_reads_it(writer):
+@pytest.mark.parametrize("few", [0, 10])
+def test_a_snapshot_stays_as_it_was_and_goes_once_nobody_reads_it(writer, monkeypatch, few):
+    monkeypatch.setattr("boxql.store.transaction.FEW_TRIPLES", few)
     add(writer, quad(1))
     old = newest(writer.folder)
     assert newest(writer.folder, old) is old
