@@ -40,15 +40,15 @@ class Crashes:
     def writing(self):
         with Server(self.folder, "--writable", "--no-train", "--readers", "1", start_new_session=True) as server:
             assert server.ask(":film1 :director ?someone")
-            before = list(self.written)
+            enough = sum(self.written) + self.rng.randint(1, 15)
             with ThreadPoolExecutor(CLIENTS) as pool:
                 clients = [pool.submit(self._write_until_refused, server, client) for client in range(CLIENTS)]
-                eventually(lambda: self.written != before or all(client.done() for client in clients))
+                eventually(lambda: sum(self.written) >= enough or any(client.done() for client in clients))
                 time.sleep(self.rng.uniform(0, 0.1))
                 self.rng.choice([os.kill, os.killpg, os.killpg])(server.process.pid, signal.SIGKILL)
             for client in clients:
                 client.result()
-        assert self.written != before, "no write was accepted"
+        assert sum(self.written) >= enough, "the server stopped taking writes"
         quads = self._graph("writes")
         for client, acknowledged in enumerate(self.written):
             own = [

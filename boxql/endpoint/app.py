@@ -17,8 +17,9 @@ from boxql.endpoint.negotiation import GRAPHS, content_type, negotiate, not_acce
 from boxql.endpoint.queries import Queries
 from boxql.endpoint.replies import TEXT, Refusal, Reply, notice_headers, refuse
 from boxql.endpoint.settings import Settings
+from boxql.endpoint.workbench import workbench
 from boxql.endpoint.workers.jobs import Update
-from boxql.errors import InvalidInput
+from boxql.errors import InvalidInput, NoModel
 
 HTML = "text/html"
 
@@ -35,6 +36,7 @@ def build_app(backend: Backend) -> Flask:
     app.extensions["boxql"] = backend
     access, metrics = Access(backend.settings), Metrics(backend)
     app.wsgi_app = Front(app.wsgi_app, access, Queries(backend, metrics), metrics)  # type: ignore[method-assign]
+    app.register_blueprint(workbench(backend.settings.data))
 
     @app.get("/sparql")
     @app.get("/approx/sparql")
@@ -88,7 +90,7 @@ def build_app(backend: Backend) -> Flask:
         if isinstance(error, HTTPException):
             headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
             error = Refusal(error.code or 500, f"{error.name}: {request.method} {request.path}", *headers)
-        return _response(refuse(error))
+        return _response(refuse(backend.training.explain(error) if isinstance(error, NoModel) else error))
 
     return app
 

@@ -5,10 +5,15 @@ from typing import Any
 from wsgiref.types import WSGIEnvironment
 
 from boxql.endpoint.negotiation import content_type, takes_gzip
-from boxql.endpoint.replies import Reply, compressed, notice_headers
+from boxql.endpoint.replies import Reply, compressed, log, notice_headers
 from boxql.endpoint.workers.jobs import Result
+from boxql.errors import BoxqlError
 
 VARY = ("Vary", "Accept, Accept-Encoding")
+
+
+class CutShort(Exception):
+    """Makes the WSGI server break the connection, so that a part of a reply never looks complete."""
 
 
 def wants_gzip(environ: WSGIEnvironment) -> bool:
@@ -24,6 +29,9 @@ def result_reply(result: Result, rest: Iterator[Any], gzip: bool) -> Reply:
 
 
 def _stream(first: bytes, rest: Iterator[bytes]) -> Iterator[bytes]:
-    """An error in here makes the WSGI server break the connection, so a cut reply never looks complete."""
     yield first
-    yield from filter(None, rest)
+    try:
+        yield from filter(None, rest)
+    except BoxqlError as error:
+        log.warning("A reply was cut short. %s", error)
+        raise CutShort from None

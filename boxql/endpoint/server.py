@@ -2,7 +2,7 @@
 
 import logging
 import os
-import re
+import signal
 import socket
 import sys
 import threading
@@ -19,6 +19,7 @@ from boxql import limits
 from boxql.endpoint.app import build_app
 from boxql.endpoint.backend import Backend
 from boxql.endpoint.replies import log
+from boxql.endpoint.results import CutShort
 from boxql.endpoint.settings import Settings
 from boxql.errors import InvalidInput
 
@@ -69,8 +70,10 @@ class _Granian(MTServer):
             log_dictconfig={"handlers": {}, "loggers": {}},
         )
         self._listener, self._settings = listener, settings
+        self._survives_hangup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
         logging.basicConfig(format="%(message)s")
-        logging.getLogger("_granian").addFilter(_shorten)
+        # Granian would log the traceback of a reply that was cut on purpose.
+        logging.getLogger("_granian.utils").addFilter(lambda record: CutShort.__name__ not in record.getMessage())
         log.setLevel(logging.INFO)
 
     def _check_gil(self) -> None:
@@ -80,7 +83,9 @@ class _Granian(MTServer):
         self._shd = SocketHolder(self._listener.detach(), False, limits.CONNECTIONS)  # type: ignore
 
     def signal_handler_reload(self, *arguments: Any) -> None:
-        self.signal_handler_interrupt()
+        """There is nothing to reload. A hangup ends the server, unless it runs under nohup."""
+        if not self._survives_hangup:
+            self.signal_handler_interrupt()
 
     def signal_handler_interrupt(self, *arguments: Any) -> None:
         """A second signal ends the process at once, as does a client that never takes its reply."""
@@ -89,10 +94,3 @@ class _Granian(MTServer):
         last_resort.daemon = True
         last_resort.start()
         super().signal_handler_interrupt()  # type: ignore[no-untyped-call]
-
-
-def _shorten(record: logging.LogRecord) -> bool:
-    """A streamed reply is cut by raising its error, which granian logs as the text of a traceback."""
-    if cut := re.search(r"^boxql\.[\w.]+: (.*)", record.getMessage(), re.MULTILINE):
-        record.msg, record.args = "A reply was cut short. %s", (cut[1],)
-    return True

@@ -41,7 +41,10 @@ class Settings:
         if self.writable and not self.token and not is_loopback(self.host):
             raise InvalidInput(f"--writable on {self.host} would let anyone on the network write: set BOXQL_TOKEN")
         for name in ("timeout", "memory", "readers"):
-            if not getattr(self, name) > 0:
-                raise InvalidInput(f"--{name} must be above 0")
+            if not 0 < getattr(self, name) < 10**9:
+                raise InvalidInput(f"--{name} must be above 0, and below a billion")
+        for name in ("cors", "allow_host", "allow_service"):
+            if isinstance(getattr(self, name), str):
+                raise InvalidInput(f"{name} takes a list of texts, not one text")
         if not 0 <= self.port < 2**16:
             raise InvalidInput("--port must be from 0 to 65535")

@@ -27,6 +27,9 @@ LIFETIME_SECONDS = 24 * 3600
 
 class SharedCache:
     def __init__(self, url: str, settings: Settings) -> None:
+        self._scope = version("boxql"), version("pyoxigraph"), settings.fallback, settings.union_default_graph
+        self._down = threading.Lock()
+        self._closed = False
         try:
             self._redis = redis.Redis.from_url(
                 url,
@@ -34,11 +37,11 @@ class SharedCache:
                 socket_connect_timeout=PATIENCE_SECONDS,
                 retry=Retry(NoBackoff(), 0),
             )
-        except ValueError as error:
+            self._redis.ping()
+        except redis.RedisError as error:
+            self._pass_by(error)
+        except (ValueError, TypeError) as error:
             raise InvalidInput(f"--redis: {error}") from None
-        self._scope = version("boxql"), version("pyoxigraph"), settings.fallback, settings.union_default_graph
-        self._down = threading.Lock()
-        self._closed = False
 
     @property
     def up(self) -> bool:

@@ -2,11 +2,11 @@
 
 import threading
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from boxql.answer.models import Progress
+from boxql.answer.models import Progress, current_model
 from boxql.endpoint.replies import Refusal, log
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.versions import Versions
@@ -22,6 +22,7 @@ ENOUGH_SHARE = 0.05
 # After a failed run. The wait doubles with each further failure.
 RETRY_SECONDS = 2.0
 LONGEST_RETRY_SECONDS = 600.0
+KEPT = "The re-embedded model was worse on held-out facts, so the one before it serves on."
 RETRY_AFTER = ("Retry-After", "5")
 
 
@@ -35,15 +36,20 @@ class Training:
         self._damaged: str | None = None
         self._not_before = 0.0
         self._retry = RETRY_SECONDS
+        self._problems: dict[str | None, str] = {}
         self.progress: Progress | None = None
-        self.problem: str | None = None
+
+    @property
+    def problem(self) -> str | None:
+        """What went wrong with the present model, or in replacing it. A new model ends that, whoever trained it."""
+        return self._problems.get(self._versions.state.model)
 
     @property
     def has_model(self) -> bool:
         return self._versions.state.model not in (None, self._damaged)
 
     def start_if_due(self) -> None:
-        if self._settings.train and not self._thread.is_alive() and self._due():
+        if not self._thread.is_alive() and self._wanted() and self._due():
             self.progress = Progress("starting", 0.0)
             self._thread = threading.Thread(target=self._run, name="trainer", daemon=True)
             self._thread.start()
@@ -51,15 +57,15 @@ class Training:
     def distrust(self, model: str | None, problem: str) -> None:
         """A reader could not load this model. It is rebuilt from the RDF."""
         log.error("%s", problem)
-        self._damaged, self.problem, self._tried = model, problem, None
+        self._damaged, self._problems, self._tried = model, {model: problem}, None
 
     def status(self) -> dict[str, Any]:
         # Progress is read first: it ends only after the new model shows, so that no "none" lies between the two.
         progress = self.progress
         model: dict[str, Any] = self._versions.status["model"]
         if not self.has_model:
-            state = "training" if progress or model["state"] == "training" else "none"
-            model = model | {"state": state, "version": None, "quality": {}}
+            coming = progress or model["state"] == "training" or (self._wanted() and not self.problem)
+            model = model | {"state": "training" if coming else "none", "version": None, "quality": {}}
         return model | {"training": progress and asdict(progress), "problem": self.problem}
 
     def explain(self, error: NoModel) -> Refusal:
@@ -78,35 +84,41 @@ class Training:
                 worker.kill()
             self._thread.join(0.1)
 
+    def _wanted(self) -> bool:
+        """Whether there is something to learn that has not been tried."""
+        status = self._versions.status
+        untried = self._settings.train and status["triples"] and status["version"] != self._tried
+        return bool(untried and (status["model"]["changes_behind"] or not self.has_model))
+
     def _due(self) -> bool:
         status, now = self._versions.status, time.monotonic()
-        behind = status["model"]["changes_behind"]
-        if now < self._not_before or status["version"] == self._tried or not status["triples"]:
-            return False
         paused = now - self._versions.written_at >= PAUSE_SECONDS
-        enough = behind >= max(ENOUGH_CHANGES, ENOUGH_SHARE * status["triples"])
-        return bool((paused or enough) and (behind or not self.has_model))
+        enough = status["model"]["changes_behind"] >= max(ENOUGH_CHANGES, ENOUGH_SHARE * status["triples"])
+        return now >= self._not_before and (paused or enough)
 
     def _run(self) -> None:
-        version, began = self._versions.state.store, time.monotonic()
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(training_lock(self._settings.data))
-            except (FolderError, OSError):  # `boxql train` is at work.
-                self.progress, self._not_before = None, began + RETRY_SECONDS
-                return
+        before, began, card = self._versions.state, time.monotonic(), current_model(self._settings.data)
+        try:
+            lock = training_lock(self._settings.data)
+        except (FolderError, OSError):  # `boxql train` is at work.
+            self.progress, self._not_before = None, began + RETRY_SECONDS
+            return
+        with lock:
             error = self._train()
-        with suppress(BoxqlError):
+        with suppress(BoxqlError, OSError):
             self._versions.refresh()
-        self.problem, self.progress = None if error is None else str(error), None
         now = time.monotonic()
         if error is None or isinstance(error, TooLittleData):
             # Resting as long as it ran keeps a trickle of writes from occupying the machine for good.
-            self._tried, self._retry, self._not_before = version, RETRY_SECONDS, now + (now - began) * self.has_model
+            rest = now - began if self.has_model else 0.0
+            self._tried, self._not_before, self._retry = before.store, now + rest, RETRY_SECONDS
         else:
             self._not_before, self._retry = now + self._retry, min(2 * self._retry, LONGEST_RETRY_SECONDS)
+        failed = error or current_model(self._settings.data) == card
+        self._problems = {before.model: str(error or KEPT)} if failed else {}
+        self.progress = None
         if not self._closed:
-            log.info("%s", f"Training stopped: {error}" if error else f"Model {self._versions.state.model} is serving.")
+            log.info("%s", self.problem or f"Model {self._versions.state.model} is serving.")
 
     def _train(self) -> Exception | None:
         log.info("Re-embedding the changes." if self.has_model else "Training a model in the background.")

@@ -1,4 +1,5 @@
 import base64
+import math
 import os
 import socket
 
@@ -31,6 +32,14 @@ def test_writing_beyond_loopback_needs_a_token():
     with pytest.raises(InvalidInput, match="BOXQL_TOKEN"):
         Settings(host="0.0.0.0", writable=True)
     assert TOKEN not in repr(Settings(host="0.0.0.0", writable=True, token=TOKEN))
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"timeout": math.inf}, {"readers": 0}, {"port": 70_000}, {"allow_service": "http://example.org/sparql"}]
+)
+def test_a_wrong_setting_is_refused_by_name(wrong):
+    with pytest.raises(InvalidInput, match=next(iter(wrong))):
+        Settings(**wrong)
 
 
 def test_another_wsgi_server_takes_no_remote_write_without_a_token():

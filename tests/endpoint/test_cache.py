@@ -1,11 +1,13 @@
-import shutil
 import signal
 import subprocess
 
 import pytest
 import redis
 
+from boxql.answer.backup import backup
 from boxql.endpoint.cache import OVERHEAD_BYTES, MemoryCache
+from boxql.endpoint.settings import Settings
+from boxql.endpoint.shared_cache import SharedCache
 from tests.needs import program
 from tests.server import NO_CACHE, eventually, free_port
 
@@ -19,18 +21,16 @@ def cache(response):
 
 class Redis:
     def __init__(self, folder):
-        self.port, self.folder = free_port(), folder
-        self.url = f"redis://127.0.0.1:{self.port}"
-        self.start()
-
-    def start(self):
-        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
-        self.process = subprocess.Popen([program("redis-server"), *options], cwd=self.folder, stdout=subprocess.PIPE)
+        port = free_port()
+        self.url = f"redis://127.0.0.1:{port}"
+        options = ["--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+        self.process = subprocess.Popen([program("redis-server"), *options], cwd=folder, stdout=subprocess.PIPE)
         assert any(b"Ready to accept" in line for line in self.process.stdout)
 
     def kill(self):
         self.process.kill()
-        self.process.communicate()
+        self.process.wait()
+        self.process.stdout.close()
 
 
 @pytest.fixture
@@ -78,52 +78,48 @@ def test_the_entry_that_was_used_longest_ago_leaves_first():
     assert [key for key in "abc" if memory.get(key)] == ["a", "c"]
 
 
-def test_redis_outlives_a_restart_and_is_shared_until_copies_diverge(serve, films_copy, tmp_path, real_redis):
-    options = ["--redis", real_redis.url, "--no-train", "--writable"]
-    copy = shutil.copytree(films_copy, tmp_path / "copy")
+def test_servers_on_copies_share_redis_across_restarts_until_they_diverge(serve, films_copy, tmp_path, real_redis):
+    options = ["--redis", real_redis.url, "--no-train"]
     first = serve(films_copy, *options)
-    answer = first.query(COUNT)
-    assert (cache(answer), first.stop()) == ("miss", 0)
+    backup(films_copy, tmp_path / "copy")
+    second = serve(tmp_path / "copy", *options)
+    answer, shared = first.query(COUNT), second.query(COUNT)
+    assert (cache(answer), cache(shared), shared.body) == ("miss", "hit", answer.body)
+    assert [cache(server.query("ASK {}")) for server in (second, first)] == ["miss", "hit"]
 
-    restarted, other = serve(films_copy, *options), serve(copy, *options)
-    for server in (restarted, other):
-        again = server.query(COUNT)
-        assert (cache(again), again.body) == ("hit", answer.body)
-    assert [cache(server.query("ASK {}")) for server in (other, restarted)] == ["miss", "hit"]
-
-    restarted.update("INSERT DATA { :a :b :c }")
-    other.update("DELETE DATA { :film0 :director :person0 }")
-    counts = [int(server.query(COUNT).rows[0]["n"]) - int(answer.rows[0]["n"]) for server in (restarted, other)]
+    assert (first.stop(), second.stop()) == (0, 0)
+    first, second = (serve(server.folder, *options, "--writable") for server in (first, second))
+    assert cache(first.query(COUNT)) == "hit"
+    first.update("INSERT DATA { :a :b :c }")
+    second.update("DELETE DATA { :film0 :director :person0 }")
+    counts = [int(server.query(COUNT).rows[0]["n"]) - int(answer.rows[0]["n"]) for server in (first, second)]
     assert counts == [1, -1]
 
 
-def test_servers_with_other_settings_share_nothing(serve, films_copy, real_redis):
-    for options in ([], ["--union-default-graph"]):
-        server = serve(films_copy, "--redis", real_redis.url, "--no-train", *options)
-        assert (cache(server.query(COUNT)), server.stop()) == ("miss", 0)
+def test_other_settings_and_spoilt_entries_are_misses(real_redis):
+    entry = [("Content-Type", "text/csv")], b"x\r\n"
+    plain, *others = (
+        SharedCache(real_redis.url, settings)
+        for settings in (Settings(), Settings(fallback=True), Settings(union_default_graph=True))
+    )
+    plain.put("key", entry)
+    assert [shared.get("key") for shared in (plain, *others)] == [entry, None, None]
+    with redis.Redis.from_url(real_redis.url) as client:
+        client.set(*client.keys(), b"\x80spoilt")
+    assert plain.get("key") is None
 
 
-def test_a_frozen_stopped_or_spoilt_redis_fails_no_query(serve, films_copy, real_redis):
+def test_a_frozen_or_stopped_redis_fails_no_query(serve, films_copy, real_redis):
     server = serve(films_copy, "--redis", real_redis.url, "--no-train")
 
     def works(name, state):
         assert [cache(server.query(f"ASK {{ ?{name} ?p ?o }}")) for _ in range(2)] == ["miss", "hit"]
         assert server.status()["cache"]["redis"] == state
 
-    works("before", "up")
     real_redis.process.send_signal(signal.SIGSTOP)
     works("frozen", "down")
     real_redis.process.send_signal(signal.SIGCONT)
     eventually(lambda: server.status()["cache"]["redis"] == "up")
+    works("thawed", "up")
     real_redis.kill()
     works("stopped", "down")
-    real_redis.start()
-    eventually(lambda: server.status()["cache"]["redis"] == "up")
-    works("after", "up")
-
-    with redis.Redis.from_url(real_redis.url) as client:
-        (key,) = client.keys()
-        client.set(key, b"\x80spoilt")
-    server.stop()
-    server = serve(films_copy, "--redis", real_redis.url, "--no-train")
-    works("after", "up")

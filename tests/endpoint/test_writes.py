@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from boxql.store.writer import Writer
 from tests.needs import require
 from tests.server import eventually
 
@@ -75,6 +76,22 @@ def test_a_killed_writer_is_replaced_and_loses_nothing(empty_server):
     eventually(lambda: not writer.is_running())
     assert empty_server.update(INCREMENT).status == 204
     assert empty_server.query(COUNTER).rows == [{"n": "1"}]
+
+
+def test_a_writer_that_cannot_get_the_folder_back_says_why_and_keeps_trying(empty_server):
+    front = psutil.Process(empty_server.process.pid)
+    (writer,) = empty_server.workers("writer")
+    front.suspend()
+    try:
+        writer.kill()
+        eventually(lambda: writer.status() == psutil.STATUS_ZOMBIE and writer.num_threads() == 1)
+        intruder = Writer(empty_server.folder)
+    finally:
+        front.resume()
+    with intruder:
+        refused = empty_server.update("INSERT DATA { :c :n 0 }")
+    assert (refused.status, "in use" in refused.text) == (507, True)
+    assert empty_server.update("INSERT DATA { :c :n 1 }").status == 204
 
 
 def test_a_write_that_finds_no_room_says_so_and_loses_nothing(empty_server):

@@ -8,7 +8,8 @@ from typing import Any
 class Channel:
     def __init__(self, end: socket.socket) -> None:
         self._socket = end
-        self._incoming = end.makefile("rb")
+        # Not `makefile`, which reads through Python code.
+        self._incoming = open(end.fileno(), "rb", closefd=False)  # noqa: SIM115
 
     def send(self, message: object) -> None:
         self._socket.sendall(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))

@@ -12,6 +12,7 @@ from boxql import limits
 from boxql.endpoint.replies import Refusal
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.process import Worker
+from boxql.errors import BoxqlError
 
 # How often a worker's time and memory are looked at, and so how far it can overrun them.
 WATCH_SECONDS = 0.1
@@ -35,7 +36,7 @@ class Pool:
         self._workers: set[Worker] = set()
         self._ready: set[Worker] = set()
         self._idle: list[Worker] = []
-        self._waiting: deque[SimpleQueue[Worker]] = deque()
+        self._waiting: deque[SimpleQueue[Worker | Exception]] = deque()
         self._keepers: list[threading.Thread] = []
 
     @property
@@ -94,18 +95,24 @@ class Pool:
                 raise Refusal(503, STOPPING)
             if len(self._waiting) >= limits.WAITING:
                 raise busy(f"The limit of {limits.WAITING} requests that wait for a {self.role} is reached.")
-            turn: SimpleQueue[Worker] = SimpleQueue()
+            turn: SimpleQueue[Worker | Exception] = SimpleQueue()
             self._waiting.append(turn)
             self._grow()
+        if isinstance(given := self._await(turn), Exception):
+            raise given
+        return given
+
+    def _await(self, turn: SimpleQueue[Worker | Exception]) -> Worker | Exception:
         # Whatever runs now ends within the time limit, and then its worker may have to be replaced.
         patience = self._settings.timeout + limits.START_SECONDS
-        with suppress(Empty):
+        try:
             return turn.get(timeout=patience)
-        with self._lock:
-            if turn.empty():
-                self._waiting.remove(turn)
-                raise busy(f"No {self.role} was free within {patience:g} s.")
-        return turn.get()
+        except Empty:
+            with self._lock:
+                if turn.empty():
+                    self._waiting.remove(turn)
+                    return busy(f"No {self.role} was free within {patience:g} s.")
+            return turn.get()
 
     def _give(self, worker: Worker) -> None:
         with self._lock:
@@ -124,30 +131,36 @@ class Pool:
             self._keepers[-1].start()
 
     def _keep(self) -> None:
-        while worker := self._spawn():
-            _, greeting = worker.receive()
-            started = not isinstance(greeting, Exception)
-            if not self._closed.is_set():
-                self._on_start(greeting)
-            if started:
-                self._watch(worker)
-            self._remove(worker)
-            self._closed.wait(0 if started else RETRY_SECONDS)
-
-    def _spawn(self) -> Worker | None:
         while not self._closed.is_set():
             try:
-                worker = Worker(self.role, self._settings)
+                self._employ(Worker(self.role, self._settings))
+            except BoxqlError as error:
+                self._turn_away(error)
             except OSError as error:
-                self._on_start(Refusal(503, f"No {self.role} process could be started: {error}"))
-                self._closed.wait(RETRY_SECONDS)
-                continue
-            with self._lock:
-                self._workers.add(worker)
-                if self._closed.is_set():
-                    worker.kill(STOPPING)
-            return worker
-        return None
+                self._turn_away(busy(f"No {self.role} could start: {error}"))
+
+    def _employ(self, worker: Worker) -> None:
+        with self._lock:
+            self._workers.add(worker)
+            if self._closed.is_set():
+                worker.kill(STOPPING)
+        try:
+            _, greeting = worker.receive()
+            if isinstance(greeting, BoxqlError):
+                raise greeting
+            self._on_start(greeting)
+            self._watch(worker)
+        finally:
+            self._remove(worker)
+
+    def _turn_away(self, error: BoxqlError) -> None:
+        """A worker could not start. If there is no other, those who wait hear why."""
+        with self._lock:
+            while self._waiting and not self._ready:
+                self._waiting.popleft().put(error)
+        if not self._closed.is_set():
+            self._on_start(error)
+        self._closed.wait(RETRY_SECONDS)
 
     def _watch(self, worker: Worker) -> None:
         timeout, memory = self._settings.timeout, self._settings.memory
@@ -157,21 +170,26 @@ class Pool:
             if len(self._waiting) > 1:
                 self._grow()
         self._give(worker)
-        while worker.alive and not self._closed.wait(WATCH_SECONDS):
-            if worker.megabytes() - at_rest > memory:
-                worker.kill(f"The request was stopped at the memory limit of {memory} MB (--memory).")
+        while worker.fate is None and worker.alive and not self._closed.wait(WATCH_SECONDS):
+            swollen = worker.megabytes() - at_rest > memory
             with self._lock:
-                if worker.deadline is not None and time.monotonic() > worker.deadline:
-                    worker.kill(f"Timeout: the request was stopped after {timeout:g} s (--timeout).")
+                if swollen:
+                    self._dismiss(worker, f"The request was stopped at the memory limit of {memory} MB (--memory).")
+                elif worker.deadline is not None and time.monotonic() > worker.deadline:
+                    self._dismiss(worker, f"Timeout: the request was stopped after {timeout:g} s (--timeout).")
         self.replaced += 1
+
+    def _dismiss(self, worker: Worker, fate: str | None = None) -> None:
+        """Under the lock, so that no request is given a worker that is about to die."""
+        worker.kill(fate)
+        with suppress(ValueError):
+            self._idle.remove(worker)
 
     def _remove(self, worker: Worker) -> None:
         with self._lock:
-            worker.kill()
+            self._dismiss(worker)
             self._workers.remove(worker)
             self._ready.discard(worker)
-            with suppress(ValueError):
-                self._idle.remove(worker)
         worker.reap()
 
 

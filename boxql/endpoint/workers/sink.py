@@ -13,7 +13,7 @@ CHUNK_BYTES = 128 * 1024
 def stream(result: Result, serialize: Callable[[IO[bytes]], object], emit: Emit) -> Result | bytes:
     """The last message: the result with its whole body, or the end of a body whose earlier parts were emitted."""
     sink = _Sink(result, emit)
-    serialize(cast(IO[bytes], sink))
+    serialize(cast("IO[bytes]", sink))
     return bytes(sink.held) if sink.result is None else result._replace(body=bytes(sink.held))
 
 

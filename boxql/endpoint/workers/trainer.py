@@ -1,4 +1,4 @@
-"""The trainer: a process for one training run, which gives way to everything else."""
+"""The trainer: a process for one training run, which gives way to queries."""
 
 import os
 
@@ -7,7 +7,8 @@ from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.child import Emit, work
 from boxql.store.snapshot import newest
 
-LOWEST_PRIORITY = 19
+# It gets a tenth of a core that queries also want. At the lowest priority, a busy server would never catch up.
+NICENESS = 10
 
 
 class Trainer:
@@ -15,7 +16,7 @@ class Trainer:
         self._folder = settings.data
 
     def start(self) -> None:
-        os.nice(LOWEST_PRIORITY)
+        os.nice(NICENESS)
 
     def handle(self, resume: bool, emit: Emit) -> None:
         from boxql.answer.training import train
