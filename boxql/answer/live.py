@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from boxql.answer.models import ModelCard
+from boxql.answer.models import ModelCard, TrainingOptions
 from boxql.answer.saved import Saved
 from boxql.answer.vocabulary import GraphName
 from boxql.embed.graph import Graph, Ids, among
@@ -18,8 +18,10 @@ DATASETS = 4
 
 
 class LiveModel:
-    def __init__(self, card: ModelCard) -> None:
-        self.version, self.saved = card.version, Saved.read(card.path)
+    def __init__(self, card: ModelCard, options: TrainingOptions) -> None:
+        """The folder's options hold at once, also for a model that was trained with others."""
+        self.version, self.saved, self.options = card.version, Saved.read(card.path), options
+        self._unlearned = card.options.excluded
         self._store_version, self._links, self._retracted = card.store_version, self.saved.links, self.saved.retracted
         self._graphs = frozenset(np.flatnonzero(np.bincount(self._links[:, 3])).tolist())
         self._search = lru_cache(DATASETS)(self._build)
@@ -28,10 +30,11 @@ class LiveModel:
         if snapshot.version != self._store_version:
             self._catch_up(snapshot)
         ids = self.saved.vocabulary.graphs.ids
-        return self._search(self._graphs if graphs is None else self._graphs & {ids.get(graph) for graph in graphs})
+        asked = self._graphs if graphs is None else self._graphs & {ids.get(graph) for graph in graphs}
+        return self._search(asked - {ids.get(graph) for graph in self.options.excluded})
 
     def _catch_up(self, snapshot: Snapshot) -> None:
-        vocabulary, excluded, links = self.saved.vocabulary, self.saved.excluded, self._links
+        vocabulary, excluded, links = self.saved.vocabulary, self._unlearned, self._links
         if (changes := snapshot.changes_since(self._store_version)) is None:
             links = vocabulary.links(snapshot.store, excluded)
         else:
@@ -56,9 +59,11 @@ class LiveModel:
             memorised = np.concatenate([memorised, links[~inside, :3], saved.links[~among(saved.links, links), :3]])
         if graph.entities > saved.graph.entities:
             return replace(learned, boxes=grown(learned.boxes, graph)).search(
-                graph, saved.missing_rate, None, self._graph(memorised)
+                graph, self.options.missing_rate, None, self._graph(memorised)
             )
-        return learned.search(graph, saved.missing_rate, factors, self._graph(memorised) if len(memorised) else None)
+        return learned.search(
+            graph, self.options.missing_rate, factors, self._graph(memorised) if len(memorised) else None
+        )
 
     def _graph(self, facts: Ids) -> Graph:
         """A predicate that is newer than the model waits for the next one."""

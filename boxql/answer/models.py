@@ -57,11 +57,14 @@ class TrainingOptions:
         return frozenset({PREDICTIONS_GRAPH, *map(NamedNode, self.exclude_graphs)})
 
     @classmethod
+    def of(cls, fields: dict[str, Any]) -> Self:
+        return cls(**{**fields, "exclude_graphs": tuple(fields["exclude_graphs"])})
+
+    @classmethod
     def read(cls, folder: Path) -> Self:
         path = folder / "training.json"
         try:
-            saved = json.loads(path.read_bytes())
-            return cls(**{**saved, "exclude_graphs": tuple(saved["exclude_graphs"])})
+            return cls.of(json.loads(path.read_bytes()))
         except FileNotFoundError:
             return cls()
         except (ValueError, TypeError, KeyError) as error:
@@ -76,32 +79,45 @@ class ModelCard:
     path: Path
     store_version: str
     quality: dict[str, Any]
+    options: TrainingOptions
 
     @property
     def version(self) -> str:
         return self.path.name
+
+    def follows(self, options: TrainingOptions) -> bool:
+        """Whether it was trained with the options that decide what a model says."""
+        own = self.options
+        return (own.model, own.missing_rate, own.excluded) == (options.model, options.missing_rate, options.excluded)
+
+    def save(self) -> None:
+        """Makes this the serving model, by one rename."""
+        fields = {"version": self.version, "store_version": self.store_version, "quality": self.quality}
+        write_atomically(self.path.parent / CARD, json.dumps({**fields, "options": asdict(self.options)}))
 
 
 def current_model(folder: Path) -> ModelCard | None:
     """The serving model. None also if its card is unreadable, so that a new one gets trained."""
     try:
         card = json.loads((folder / "models" / CARD).read_bytes())
-        return ModelCard(folder / "models" / card["version"], card["store_version"], card["quality"])
-    except (FileNotFoundError, ValueError, TypeError, KeyError):
+        options = TrainingOptions.of(card["options"])
+        return ModelCard(folder / "models" / card["version"], card["store_version"], card["quality"], options)
+    except (FileNotFoundError, ValueError, TypeError, KeyError, InvalidInput):
         return None
 
 
-def publish(folder: Path, write: Callable[[Path], None], store_version: str, quality: dict[str, Any]) -> ModelCard:
-    """Has a new model written, and switches to it by one rename."""
+def publish(
+    folder: Path, write: Callable[[Path], None], store_version: str, quality: dict[str, Any], options: TrainingOptions
+) -> ModelCard:
+    """Has a new model written, and switches to it."""
     previous = current_model(folder)
-    card = ModelCard(folder / "models" / secrets.token_hex(8), store_version, quality)
+    card = ModelCard(folder / "models" / secrets.token_hex(8), store_version, quality, options)
     try:
         card.path.mkdir(parents=True)
         write(card.path)
         for path in (*card.path.iterdir(), card.path):
             sync(path)
-        fields = {"version": card.version, "store_version": store_version, "quality": quality}
-        write_atomically(folder / "models" / CARD, json.dumps(fields))
+        card.save()
     except OSError as error:
         shutil.rmtree(card.path, ignore_errors=True)
         raise FolderError(f"The model could not be saved in {folder}: {error}") from None

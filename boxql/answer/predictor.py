@@ -12,7 +12,7 @@ import torch
 from pyoxigraph import NamedNode, Variable
 
 from boxql.answer.live import LiveModel
-from boxql.answer.models import current_model
+from boxql.answer.models import TrainingOptions, current_model
 from boxql.answer.naming import name
 from boxql.answer.question import Entity, Predictions, Question
 from boxql.answer.search.rows import Rows
@@ -113,11 +113,11 @@ class Predictors:
             raise NoModel("There is no model to predict with. Run `boxql train`.")
         with self._lock:
             if not self._live or self._live.version != card.version:
-                self._live = LiveModel(card)
+                self._live = LiveModel(card, TrainingOptions.read(self._folder))
             live = self._live
             search = live.search(snapshot, graphs)
 
         def visible(graph: GraphName) -> bool:
-            return graph not in live.saved.excluded and (graphs is None or graph in graphs)
+            return graph not in live.options.excluded and (graphs is None or graph in graphs)
 
         return Predictor(card.version, search, live.saved.vocabulary, partial(name, snapshot, visible))

@@ -8,11 +8,9 @@ from pathlib import Path
 from typing import Self
 
 import torch
-from pyoxigraph import NamedNode
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
-from boxql.answer.models import TrainingOptions
 from boxql.answer.vocabulary import Vocabulary
 from boxql.embed import files
 from boxql.embed.graph import Graph, Ids
@@ -34,12 +32,10 @@ class Saved:
     links: Ids  # [n, 4] that it was trained on
     graph: Graph  # of those links
     retracted: Ids  # [n, 3] facts that were deleted, but that the boxes may remember
-    missing_rate: float
-    excluded: frozenset[NamedNode]
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        manifest = _verified(path, TERMS, SERVING)
+        _verify(path, TERMS, SERVING)
         tensors = load_file(path / SERVING)
         return cls(
             Vocabulary.from_bytes((path / TERMS).read_bytes()),
@@ -48,8 +44,6 @@ class Saved:
             tensors["links"].numpy(),
             files.restore_arrays(Graph, tensors, "graph"),
             tensors["retracted"].numpy(),
-            manifest.missing_rate,
-            manifest.excluded,
         )
 
     def write(self, path: Path, probe: BoxRGCN, held: Ids) -> None:
@@ -63,20 +57,18 @@ class Saved:
             raise OSError(str(error)) from error
         manifest = {
             "format": FORMAT,
-            "missing_rate": self.missing_rate,
-            "excluded": sorted(graph.value for graph in self.excluded),
             "crc32": {name: _checksum(path / name) for name in (TERMS, SERVING, RESUMING)},
         }
         (path / MANIFEST).write_text(json.dumps(manifest))
 
 
 def read_probe(path: Path) -> tuple[BoxRGCN, Ids]:
-    _verified(path, RESUMING)
+    _verify(path, RESUMING)
     tensors = load_file(path / RESUMING)
     return files.restore_boxes(tensors, "probe"), tensors["held"].numpy()
 
 
-def _verified(path: Path, *names: str) -> TrainingOptions:
+def _verify(path: Path, *names: str) -> None:
     try:
         manifest = json.loads((path / MANIFEST).read_bytes())
         if manifest["format"] != FORMAT:
@@ -84,7 +76,6 @@ def _verified(path: Path, *names: str) -> TrainingOptions:
         for name in names:
             if _checksum(path / name) != manifest["crc32"][name]:
                 raise ValueError(f"{name} has changed since it was written")
-        return TrainingOptions(missing_rate=manifest["missing_rate"], exclude_graphs=tuple(manifest["excluded"]))
     except (OSError, ValueError, KeyError, TypeError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise NoModel(f"The model {path.name} is damaged ({cause}). The RDF is safe: run `boxql train`.") from error

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from boxql.embed.graph import Flags, Ids, among, distinct
 from boxql.embed.holdout import Holdout, choose
 from boxql.embed.learning import Options, Start, is_worse, learn
 from boxql.errors import InvalidInput, NoModel
+from boxql.store.folder import disk_errors
 from boxql.store.snapshot import Snapshot
 
 # Without --budget, training ends when it stops improving, or else after this long: seconds, and more for each link.
@@ -35,6 +37,7 @@ class Material:
     held: Flags
     retracted: Ids
     start: Start | None = None
+    unchanged: bool = False  # since the current model was trained
 
 
 def train(
@@ -52,6 +55,11 @@ def train(
     if resume and card:
         with suppress(NoModel):
             material = _changed(card, snapshot, options)
+    if card and material and material.unchanged and card.follows(options):
+        card = replace(card, store_version=snapshot.version)
+        with disk_errors(folder):
+            card.save()
+        return card
     material = material or _whole(snapshot, options)
     vocabulary = material.vocabulary
     holdout = Holdout.of(material.facts, material.held, len(vocabulary.entities), len(vocabulary.predicates))
@@ -63,19 +71,9 @@ def train(
     progress(Progress("saving", 0.99))
     with torch.no_grad():
         factors = outcome.learned.boxes.factors()
-    saved = Saved(
-        vocabulary,
-        outcome.learned,
-        factors,
-        material.links,
-        holdout.full,
-        material.retracted,
-        options.missing_rate,
-        options.excluded,
-    )
-    return publish(
-        folder, lambda path: saved.write(path, outcome.probe, holdout.held_facts), snapshot.version, outcome.quality
-    )
+    saved = Saved(vocabulary, outcome.learned, factors, material.links, holdout.full, material.retracted)
+    write = partial(saved.write, probe=outcome.probe, held=holdout.held_facts)
+    return publish(folder, write, snapshot.version, outcome.quality, options)
 
 
 def device(name: str) -> torch.device:
@@ -101,11 +99,12 @@ def _changed(card: ModelCard, snapshot: Snapshot, options: TrainingOptions) -> M
     facts, before = distinct(links[:, :3]), distinct(saved.links[:, :3])
     fresh = ~among(facts, np.concatenate([before, saved.retracted]))
     changed = (fresh.sum() + (~among(before, facts)).sum()) / len(before)
-    if changed > AFRESH or options.excluded != saved.excluded:
+    if changed > AFRESH or (options.model, options.excluded) != (card.options.model, card.options.excluded):
         return None
     deleted = (change.quad for change in snapshot.changes_since(card.store_version) or () if not change.added)
     gone = distinct(np.concatenate([before, saved.retracted, saved.vocabulary.links(deleted, options.excluded)[:, :3]]))
     chosen = among(facts, held) | fresh & choose(len(facts), np.random.default_rng([options.seed, len(facts)]))
     effort = float(np.interp(changed, (0, AFRESH), EFFORT))
-    material = Material(saved.vocabulary, links, facts, chosen, gone[~among(gone, facts)])
-    return replace(material, start=Start(saved.learned, probe, facts[fresh], effort))
+    retracted, start = gone[~among(gone, facts)], Start(saved.learned, probe, facts[fresh], effort)
+    unchanged = np.array_equal(distinct(links), distinct(saved.links)) and np.array_equal(retracted, saved.retracted)
+    return Material(saved.vocabulary, links, facts, chosen, retracted, start, unchanged)

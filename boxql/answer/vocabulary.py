@@ -59,5 +59,5 @@ class Vocabulary:
     def from_bytes(cls, text: bytes) -> Self:
         lists: dict[str, list[Any]] = {"entity": [], "predicate": [], "graph": [DefaultGraph()]}
         for quad in parse(text, RdfFormat.N_TRIPLES, lenient=True):
-            lists[quad.object.value].append(quad.subject)  # type: ignore[union-attr]
+            lists[quad.object.value].append(quad.subject)
         return cls(*map(Numbering, lists.values()))

@@ -79,7 +79,7 @@ def _gather(
         source, relation, summary = asked[question, 0], asked[question, 1], of_question[question]
         stored, summary[-2], summary[-1] = _consult(graph, rules, source, relation, paths, notes)
         describe(graph, habits, source, relation, summary[COLUMNS:])
-        chosen, strengths = candidates[question], notes.count
+        chosen, strengths = candidates[question], notes.sums
         for row in range(stored + 1, notes.entity[0] + 1):
             values = notes.values[row]
             if notes.entity[row] != source:

@@ -38,8 +38,8 @@ class Notes(NamedTuple):
     entity: Ids  # [CAPACITY] entity[0] is the number of rows in use
     values: Floats  # [CAPACITY, COLUMNS]
     reasons: Ids  # [CAPACITY, len(REASONS), LONGEST] edge numbers, padded with -1
-    count: Floats  # [slots] all zero between uses
-    counted: Ids  # [CAPACITY] where `count` is not zero
+    sums: Floats  # [slots] all zero between uses
+    counted: Ids  # [CAPACITY] where `sums` is not zero
 
     @classmethod
     def blank(cls, graph: Graph) -> Self:
@@ -48,7 +48,7 @@ class Notes(NamedTuple):
             entity=np.zeros(CAPACITY, np.int64),
             values=np.zeros((CAPACITY, COLUMNS), np.float32),
             reasons=np.zeros((CAPACITY, len(REASONS), LONGEST), np.int64),
-            count=np.zeros(max(len(graph.slot_key), graph.entities), np.float32),
+            sums=np.zeros(max(len(graph.slot_key), graph.entities), np.float32),
             counted=np.zeros(CAPACITY, np.int64),
         )
 
@@ -76,13 +76,13 @@ def argue(notes: Notes, row: int, reason: int, confidence: float, path: tuple[in
 
 @compiled
 def tally(notes: Notes, used: int, key: int, amount: float) -> int:
-    """Adds to `count[key]`, and returns how many keys are counted now."""
-    if not notes.count[key]:
+    """Adds to `sums[key]`, and returns how many keys are counted now."""
+    if not notes.sums[key]:
         if used == CAPACITY:
             return used
         notes.counted[used] = key
         used += 1
-    notes.count[key] += amount
+    notes.sums[key] += amount
     return used
 
 

@@ -11,6 +11,7 @@ from boxql.embed.notes import Notes, argue, note, tally
 
 # How many are looked at: traits of an entity, entities with a trait, and answers of an entity.
 TRAITS, MEMBERS, ANSWERS = 64, 48, 32
+# Members without the answer that every trait starts with, so that a trait of two makes no certainty.
 DOUBT = 2.0
 # A trait that fewer of its members share with the answers says too little to be worth listing them.
 WEAKEST = 0.02
@@ -30,13 +31,13 @@ def from_peers(graph: Graph, source: int, relation: int, notes: Notes) -> tuple[
                 answered += answers[0] < answers[1]
                 for edge in spread(answers, ANSWERS):
                     row = note(notes, graph.neighbour[edge])
-                    if not notes.count[graph.neighbour[edge]]:
+                    if not notes.sums[graph.neighbour[edge]]:  # the siblings' reason is free until later
                         notes.reasons[row, 2, 0], notes.reasons[row, 2, 1] = member, edge
                     found = tally(notes, found, graph.neighbour[edge], 1.0)
         weight = 1 / math.sqrt(members[1] - members[0])
         for entity in notes.counted[:found]:
-            row, count = notes.row_of[entity], notes.count[entity]
-            notes.count[entity] = 0
+            row, count = notes.row_of[entity], notes.sums[entity]
+            notes.sums[entity] = 0
             confidence = count / (answered + DOUBT)
             argue(notes, row, 1, confidence, (trait, notes.reasons[row, 2, 0], notes.reasons[row, 2, 1]))
             notes.values[row, columns.ALL_PEERS] += confidence * confidence
@@ -57,14 +58,14 @@ def from_nearest_peers(graph: Graph, source: int, relation: int, notes: Notes) -
         if stop - start <= 4 * MEMBERS:
             for member in range(start, stop):
                 peers = tally(notes, peers, graph.neighbour[member], 1 / math.log(1 + stop - start))
-    own, nearest = notes.count[source], 0.0
+    own, nearest = notes.sums[source], 0.0
     for peer in notes.counted[:peers]:
         start, stop = all_edges(graph, peer)
-        notes.count[peer] *= (peer != source) / math.sqrt(own * (stop - start + DOUBT))
-        nearest = max(nearest, notes.count[peer])
+        notes.sums[peer] *= (peer != source) / math.sqrt(own * (stop - start + DOUBT))
+        nearest = max(nearest, notes.sums[peer])
     for peer in notes.counted[:peers]:
-        likeness = notes.count[peer]
-        notes.count[peer] = 0
+        likeness = notes.sums[peer]
+        notes.sums[peer] = 0
         if likeness > nearest / 5:
             for edge in spread(edge_range(graph, peer, relation), ANSWERS):
                 notes.values[note(notes, graph.neighbour[edge]), columns.NEAREST_PEERS] += likeness**2
@@ -81,8 +82,8 @@ def from_siblings(graph: Graph, source: int, relation: int, notes: Notes) -> Non
     for answer in spread(stored, ANSWERS):
         for trait in _traits(graph, graph.neighbour[answer]):
             start, stop = slot_edges(graph, graph.mirror[trait])
-            count = notes.count[graph.mirror[trait]]
-            notes.count[graph.mirror[trait]] = 0
+            count = notes.sums[graph.mirror[trait]]
+            notes.sums[graph.mirror[trait]] = 0
             confidence = min(1 + (count - 1) * (stored[1] - stored[0]) / seen, stop - start) / (stop - start + DOUBT)
             if count and confidence >= WEAKEST and start != stored[0]:
                 for member in spread((start, stop), 4 * MEMBERS):

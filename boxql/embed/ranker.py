@@ -59,7 +59,9 @@ class Ranker(nn.Module):
         relation = self.relation(features.relation)
         if self.training:
             relation = relation * (torch.rand(len(relation), 1) > RELATION_DROPOUT)
-        context = self.context(functional.silu(self.question(self.question_scale(features.question)) + relation))
+        context: Tensor = self.context(
+            functional.silu(self.question(self.question_scale(features.question)) + relation)
+        )
         hidden = self.candidate(self.candidate_scale(features.candidate)) + context[:, None, 2:]
         correction: Tensor = self.head(hidden)[..., 0]
         return correction + features.base * (0.7 + 0.1 * context[:, :1]) + context[:, 1:2] - 2

@@ -35,7 +35,7 @@ def stored_answers(graph: Graph, queries: Queries, node: int = 0) -> tuple[Ids, 
 @torch.no_grad()
 def ranks(scorer: Scorer, examples: Examples, truth: Graph) -> Floats:
     """The rank of each answer among the entities that `truth` does not make answers. A tie counts half."""
-    found = [np.empty(0)]
+    found: list[Floats] = [np.empty(0)]
     for rows in chunks(len(examples.answers), truth.entities):
         queries = examples.queries[examples.asked[rows]]
         found.append(rank(scorer(queries).cpu().numpy(), examples.answers[rows], stored_answers(truth, queries)))

@@ -135,11 +135,11 @@ class BoxRGCN(BoxModel):
         outside = (stretches(query, answer.take(count.cumsum(0) - 1)) - OUTSIDE).relu().sum(1)
         per_query = total + OUTSIDE_WEIGHT * outside + DECAY * query.centre.square().sum(1)
         size = answer.centre.square().sum() + answer.log_offset.square().sum()
-        return (count.float() @ per_query - true.sum() + 2 * DECAY * size) / len(answers)
+        return (count.float() @ per_query - true.sum() + 2 * DECAY * size).div(len(answers))
 
 
 @cache
 def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))

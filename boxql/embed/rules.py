@@ -148,7 +148,7 @@ def apply(graph: Graph, rules: Rules, source: int, relation: int, paths: Paths, 
         for path in walk(graph, source, body, paths):
             row = note(notes, paths.entity[path])
             values = notes.values[row]
-            if not notes.count[paths.entity[path]]:
+            if not notes.sums[paths.entity[path]]:
                 hits += 0 < row <= stored
                 values[columns.SECOND_RULE] = max(values[columns.SECOND_RULE], min(confidence, values[columns.RULE]))
                 argue(notes, row, 0, confidence, edges_to(paths, path))
@@ -156,8 +156,8 @@ def apply(graph: Graph, rules: Rules, source: int, relation: int, paths: Paths, 
             values[columns.PATHS] += confidence
         local = (hits + DOUBT * confidence) / (reached + DOUBT)
         for entity in notes.counted[:reached]:
-            values, walked = notes.values[notes.row_of[entity]], walk_precision * notes.count[entity]
-            notes.count[entity] = 0
+            values, walked = notes.values[notes.row_of[entity]], walk_precision * notes.sums[entity]
+            notes.sums[entity] = 0
             values[columns.BEST_RULE + length] = max(values[columns.BEST_RULE + length], confidence)
             values[columns.ALL_RULES + length] += confidence
             values[columns.BEST_WALK] = max(values[columns.BEST_WALK], walked)

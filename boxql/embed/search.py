@@ -1,8 +1,8 @@
 """Search over a query DAG: stored facts are followed at probability 1, and only the gaps are predicted."""
 
+import math
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -32,7 +32,7 @@ def probability(logit: Tensor, gain: float) -> Tensor:
     The ranker saw truly missing facts as false ones. If a share m of all true facts is missing and a share f of the
     stored ones was held out, the probability is its odds times the gain m / ((1 - m) f). That is bent to stay below 1.
     """
-    odds = (logit.clamp(max=15) + np.log(gain)).exp()
+    odds = (logit.clamp(max=15) + math.log(gain)).exp()
     return odds * (1 + odds.square().square()).rsqrt().sqrt() * (SUREST - 0.02 * torch.sigmoid(-logit / 3))
 
 
@@ -118,7 +118,7 @@ class Search:
         if focus is None:
             focus = torch.empty(len(queries), 0, dtype=torch.int64)
         if len(messages) > 1:
-            followed = sum(message.followed.isinf() for message in messages) == len(messages)
+            followed = torch.stack([message.followed.isinf() for message in messages]).all(0)
             rough = torch.stack([message.rough() for message in messages]).sum(0).masked_fill_(followed, NEVER)
             focus = torch.cat([focus, rough.topk(min(FOCUS, rough.shape[1]), sorted=False).indices], 1)
         first, *others = (self._deliver(message, focus) for message in messages)
@@ -134,7 +134,7 @@ class Search:
             best, entity = log_p.topk(min(FOLLOWED, graph.entities))
             asked, sources = (log_p >= best[:, -1:].clamp(min=-60)).nonzero().unbind(1)
             weight = log_p[asked, sources].exp()
-            beam = (best[:, :BEAM] >= best[:, :1] + np.log(BEAM_DEPTH)).nonzero().unbind(1)
+            beam = (best[:, :BEAM] >= best[:, :1] + math.log(BEAM_DEPTH)).nonzero().unbind(1)
             beam_asked, beam_sources, beam_weight = beam[0], entity[beam], best[beam].exp()
         else:
             asked = beam_asked = torch.arange(len(queries))

@@ -45,6 +45,7 @@ class Check:
 class Domain:
     """With no anchor to start from, binds the source of a hop to each entity that could have it."""
 
+    source: Variable
     hop: Hop
 
 
@@ -92,4 +93,4 @@ def plan(branch: Branch, bound: Set[Variable], outputs: Set[Variable], preferred
             hop = max(hops, key=lambda hop: (hop.source in preferred, hop.source in outputs))
             assert isinstance(hop.source, Variable)
             known.add(hop.source)
-            yield Domain(hop)
+            yield Domain(hop.source, hop)

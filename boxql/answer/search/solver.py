@@ -63,7 +63,7 @@ class Solver:
         for branch in self.question.branches:
             rows, (step, *later) = self.starts(branch, seeds), self.steps(branch)
             if isinstance(step, Domain):
-                rows, step = self.domain(rows, step.hop), later[0]
+                rows, step = self.domain(rows, step), later[0]
             if isinstance(step, Bind) and len(rows):
                 everyone = torch.arange(len(found))[None]
                 found |= intersects(links.model, self.queries(rows[:1], step), everyone)[0].numpy()
@@ -100,9 +100,9 @@ class Solver:
                 rows = _crossed(rows, predicate, np.intersect1d(known, self.allowed.get(predicate, known)))
         return rows
 
-    def domain(self, rows: Rows, hop: Hop) -> Rows:
-        links, variable, parts = self.search.links, hop.source, [rows[:0].binding(hop.source, rows.branch[:0])]
-        relations = self.relations(rows, hop)
+    def domain(self, rows: Rows, step: Domain) -> Rows:
+        links, variable, relations = self.search.links, step.source, self.relations(rows, step.hop)
+        parts = [rows[:0].binding(variable, rows.branch[:0])]
         for relation in np.unique(relations):
             values = (
                 self.allowed[variable]
@@ -117,7 +117,7 @@ class Solver:
         rows, steps = self.starts(branch, rows), self.steps(branch)
         for number, step in enumerate(steps, 1):
             if isinstance(step, Domain):
-                rows = self.domain(rows, step.hop)
+                rows = self.domain(rows, step)
                 continue
             _within_limit(len(rows))
             if isinstance(step, Check):

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 from pyoxigraph import DefaultGraph, NamedNode, Quad, Variable
 
+from boxql.answer.models import TrainingOptions
 from boxql.answer.predictor import Predictors
 from boxql.answer.question import Question
 from boxql.grammar.dag import Edge
@@ -152,6 +153,12 @@ def test_nothing_outside_the_dataset_is_named_or_guessed(changed):
     predictor = changed(add=[quad("film10 genre Comedy", private), quad("secret genre Comedy", private)])
     assert not {term("secret"), term("film10")} & confidences(predictor, "?x genre Comedy").keys()
     assert not changed(graphs=frozenset()).knows(term("film10"))
+
+
+def test_a_graph_that_is_excluded_after_training_is_no_longer_followed(changed, trained_copy):
+    private = term("private")
+    TrainingOptions(exclude_graphs=(private.value,)).save(trained_copy)
+    assert not changed(add=[quad("secret genre Comedy", private)], graphs=None).knows(term("secret"))
 
 
 def test_written_back_predictions_are_no_evidence(changed):

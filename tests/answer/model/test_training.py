@@ -49,7 +49,18 @@ def test_a_clearly_worse_model_is_not_swapped_in(trained_copy, monkeypatch):
 
     monkeypatch.setattr(learning, "_teach", spoil)
     before = current_model(trained_copy)
+    with boxql.open(trained_copy) as db:
+        db.update(PREFIXES + "INSERT DATA { :film10 :genre :Comedy }")
     assert resume(trained_copy) == before == current_model(trained_copy)
+
+
+def test_a_write_that_changes_no_link_needs_no_training(trained_copy):
+    before = current_model(trained_copy)
+    with boxql.open(trained_copy) as db:
+        db.update(PREFIXES + "INSERT DATA { :film1 :note 1 . GRAPH <urn:boxql:predictions> { :film10 :genre :Drama } }")
+    card = resume(trained_copy)
+    assert (card.version, card.store_version) == (before.version, newest(trained_copy).version)
+    assert card == current_model(trained_copy)
 
 
 def test_terms_keep_their_boxes_when_the_graph_is_loaded_in_another_order(trained_copy, tmp_path):
