@@ -51,7 +51,7 @@ class Block:
     @property
     def is_isolated(self) -> bool:
         """Whether no binding reaches it from outside, so that it may as well stand in a sub-SELECT."""
-        return not self.graph_variable and not any(step.data in ("exists", "lateral") for step in self.path)
+        return not self.graph_variable and not self.in_exists
 
     @property
     def keys(self) -> tuple[str, ...]:

@@ -27,6 +27,19 @@ class Context:
     around: list[Section]
     filters: list[Tree]
 
+    def others(self, block: Tree) -> list[Tree]:
+        """The elements that a row of the block has to match."""
+        return [element for element in elements_of(self.around) if element is not block] + self.filters
+
+    def is_one_table(self, block: Tree) -> bool:
+        """Whether `given` is in one piece and lacks nothing, so that its solutions alone tell which rows match."""
+        given = {id(element) for element in elements_of(self.given)}
+        return all(id(element) in given for element in self.others(block)) and len(factors(self.given)) == 1
+
+
+def elements_of(sections: Iterable[Section]) -> list[Tree]:
+    return [element for section in sections for element in section.elements]
+
 
 def in_graph(graph: str | None, pattern: str) -> str:
     return f"GRAPH {graph} {pattern}" if graph else pattern
@@ -37,21 +50,18 @@ def active_graph(path: Path) -> str | None:
     return next((write(step.children[1]) for step in reversed(path) if step.data == "graph"), None)
 
 
-def context(path: Path, lowered: Replacements, *, cut: bool) -> Context:
-    """The context of the block that `path` ends in, given the blocks that are `lowered` already.
-
-    Without a `cut`, patterns that are merely joined further out are taken too: they change no row, but supply anchors.
-    """
+def context(path: Path, lowered: Replacements) -> Context:
+    """The context of the block that `path` ends in, given the blocks that are `lowered` already."""
     *_, home, block = path
 
     def waits(element: Tree) -> bool:
         return is_changing(element) or any(id(inner) not in lowered for inner in find(element, "block"))
 
     outer, graph = outer_variables(path[:-1]), active_graph(path)
-    sections = list(_enclosing(path[:-1], waits, cut))
+    sections = list(_enclosing(path[:-1], waits))
     without, _ = settle(children(home), waits, outer)
     around, pending = settle(children(home), lambda element: element is not block and waits(element), outer)
-    supplied = binds(*(element for section in sections for element in section.elements))
+    supplied = binds(*elements_of(sections))
     filters = [
         condition
         for condition in children(home, "filter")
@@ -99,7 +109,7 @@ def settle(elements: Sequence[Tree], waits: Callable[[Tree], bool], outer: Set[s
 
 
 def outer_variables(path: Path) -> set[str]:
-    """What the left sides of the OPTIONAL, LATERAL and EXISTS on the way bind."""
+    """What the left sides of the OPTIONAL and EXISTS on the way bind."""
     steps = pairwise(path)
     return binds(*(left for parent, step in steps if step.data != "minus" for left in _left_side(parent, step)))
 
@@ -112,7 +122,7 @@ def _left_side(parent: Tree, step: Tree) -> list[Tree]:
     return [body(where) for where in children(parent, "where") if step is not where]
 
 
-def _enclosing(path: Path, waits: Callable[[Tree], bool], cut: bool) -> Iterator[Section]:
+def _enclosing(path: Path, waits: Callable[[Tree], bool]) -> Iterator[Section]:
     # An OPTIONAL or a negation decides on all its rows, so what is joined further out cannot select by these variables.
     loose: set[str] = set()
     direct = True
@@ -127,11 +137,11 @@ def _enclosing(path: Path, waits: Callable[[Tree], bool], cut: bool) -> Iterator
         if parent.data != "group":
             continue
         joined = step.data not in (*ORDERED, "filter")
-        if cut and (joined or step.data == "minus"):
+        if joined or step.data == "minus":
             direct = False
         else:
-            hidden = set() if step.data in ("filter", "bind", "lateral") else loose
-            beside = children(parent) if joined else [*_left_side(parent, step), *children(parent, "filter")]
+            hidden = set() if step.data in ("filter", "bind") else loose
+            beside = [*_left_side(parent, step), *children(parent, "filter")]
             usable_ids = {id(element) for element in beside if not waits(element) and not mentions(element) & hidden}
             kept, _ = settle(children(parent), _not_among(usable_ids), outer_variables(path[: depth + 1]))
             yield Section(active_graph(path[:depth]), kept)
@@ -146,7 +156,7 @@ def _not_among(ids: Set[int]) -> Callable[[Tree], bool]:
 def factors(sections: Iterable[Section]) -> list[list[Section]]:
     """Splits sections into parts that share no variable, so that no cross product of them is ever run."""
     sections = list(sections)
-    elements = [element for section in sections for element in section.elements]
+    elements = elements_of(sections)
     parts: list[tuple[set[str], set[int]]] = []
     for element in elements:
         if element.data != "filter":

@@ -1,8 +1,12 @@
 """Prefixed names and relative IRIs to full IRIs."""
 
+import re
 from dataclasses import dataclass, field
 
 from pyoxigraph import NamedNode, RdfFormat, parse
+
+# No base changes an IRI that has a scheme and no segment that starts with a dot.
+_RESOLVED = re.compile(r"<[a-zA-Z][a-zA-Z0-9+.-]*:(?!\.)(?!.*/\.).*")
 
 
 @dataclass
@@ -14,7 +18,7 @@ class Names:
 
     def resolve(self, reference: str) -> str:
         """The IRI that `<reference>` stands for."""
-        if self.base is None and "\\" not in reference:
+        if "\\" not in reference and (self.base is None or _RESOLVED.fullmatch(reference)):
             return NamedNode(reference[1:-1]).value
         try:
             (quad,) = parse(f"{reference} a {reference} .", RdfFormat.TURTLE, base_iri=self.base)

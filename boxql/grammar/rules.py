@@ -12,7 +12,7 @@ _PATTERNS = ("group", "union", "subselect", "query")
 
 
 def check_blocks(tree: Tree) -> None:
-    blocks = list(paths(tree, "block"))
+    blocks = paths(tree, "block")
     for check in (_check_place, _check_minimum, _check_names):
         for path in blocks:
             check(path)
@@ -24,6 +24,9 @@ def _check_place(path: Path) -> None:
             raise invalid(path[-1], f"a block cannot stand inside another block, here the one at {place(step)}")
         if step.data == "service":
             raise invalid(path[-1], "APPROX cannot be sent to another endpoint. Write SERVICE <urn:boxql:approx> there")
+        if step.data == "lateral":
+            # Oxigraph lets no VALUES there bind a variable of the left side.
+            raise invalid(path[-1], "a block cannot stand in LATERAL. For the best rows of each ?v, write TOP n PER ?v")
 
 
 def _check_minimum(path: Path) -> None:

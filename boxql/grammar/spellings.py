@@ -129,12 +129,12 @@ def _name_confidences(tree: Tree) -> None:
 
 def _place_in_groups(tree: Tree) -> None:
     """A filter of the block that sees variables from outside it, as in EXISTS, moves out to where it can be applied."""
-    for *above, parent, block in list(paths(tree, "block")):
+    for *above, parent, block in paths(tree, "block"):
         home, path = parent, (*above, parent)
         if parent.data != "group":
             home = parent.children[position(parent, block)] = group([block])
             path += (home,)
-        sees_out = parent.data == "optional" or any(step.data in ("exists", "lateral") for step in path)
+        sees_out = parent.data == "optional" or any(step.data == "exists" for step in path)
         if not sees_out or body(block).data != "group":
             continue
         outer = outer_variables(path)

@@ -39,6 +39,15 @@ class Translation:
     dags: list[Dag]
     is_whole: bool
 
+    @property
+    def is_all_links(self) -> bool:
+        """Whether links alone give every stored row. An existential variable that is only an object may be a literal."""
+        return self.is_whole and all(
+            variables(branch) <= {*dag.outputs, *(str(edge.subject) for edge in branch)}
+            for dag in self.dags
+            for branch in dag.branches
+        )
+
 
 def translate(patterns: Patterns, used: Set[str], supplied: Set[str]) -> Translation:
     """`used` are the variables that the rest of the query uses, and `supplied` those that the context binds."""

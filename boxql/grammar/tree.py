@@ -41,16 +41,22 @@ def child(tree: Tree, rule: str) -> Tree | None:
     return next(iter(children(tree, rule)), None)
 
 
-def paths(tree: Tree, *rules: str) -> Iterator[Path]:
+def paths(tree: Tree, *rules: str) -> list[Path]:
     """For each subtree of the given rules, in text order, the way from `tree` down to it."""
-    stack: list[Path] = [(tree,)]
-    while stack:
-        path = stack.pop()
-        if path[-1].data in rules:
-            yield path
-        for node in reversed(path[-1].children):
-            if isinstance(node, Tree):
-                stack.append((*path, node))
+    found: list[Path] = []
+    way: list[Tree] = []
+
+    def visit(tree: Tree) -> None:
+        way.append(tree)
+        if tree.data in rules:
+            found.append(tuple(way))
+        for node in tree.children:
+            if type(node) is Tree:
+                visit(node)
+        way.pop()
+
+    visit(tree)
+    return found
 
 
 def find(tree: Tree, *rules: str) -> list[Tree]:

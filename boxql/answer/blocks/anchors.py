@@ -7,7 +7,7 @@ from math import prod
 from boxql import limits
 from boxql.answer.blocks.evaluator import Evaluator, Solution
 from boxql.errors import LimitExceeded
-from boxql.grammar.context import Section, factors
+from boxql.grammar.context import Section, elements_of, factors
 from boxql.grammar.scope import binds
 from boxql.grammar.translation import Dag, components, ends, has_constant
 from boxql.grammar.tree import Replacements
@@ -47,7 +47,7 @@ class Anchors:
     def __post_init__(self) -> None:
         self._factors = []
         for sections in factors(self.sections):
-            elements = [element for section in sections for element in section.elements]
+            elements = elements_of(sections)
             listed = binds(*(element for element in elements if element.data == "values"))
             self._factors.append(_Factor(sections, binds(*elements), listed))
         self.listed = {name for factor in self._factors for name in factor.listed}

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
-from itertools import chain, product
+from functools import cached_property
+from itertools import chain, count, product, repeat
 from typing import TYPE_CHECKING, cast
 
 from pyoxigraph import Variable
@@ -62,7 +63,7 @@ class Candidates:
         """Whether shares are decided by the exact remainder, so that the model cannot count them."""
         return self.per not in self._variables and self.per in binds(self.dag.remainder)
 
-    @property
+    @cached_property
     def _variables(self) -> tuple[str, ...]:
         graph = self.block.graph_variable
         return (*self.dag.outputs, graph) if graph and graph not in self.dag.outputs else self.dag.outputs
@@ -76,8 +77,7 @@ class Candidates:
         solutions: list[Solution] = [*found.rows]
         if len(self._variables) > len(self.dag.outputs):
             solutions = [(*terms, self.graph) for terms in solutions]
-        numbered = enumerate(zip(solutions, found.confidences, strict=True))
-        rows = [Row(terms, confidence, found.witness, number) for number, (terms, confidence) in numbered]
+        rows = list(map(Row, solutions, found.confidences, repeat(found.witness), count()))
         horizons = self._horizons(rows, depth)
         if self.block.graph_variable in self.dag.outputs:
             rows = [row for row in rows if row.terms[self._variables.index(self.block.graph or "")] == self.graph]
@@ -90,11 +90,12 @@ class Candidates:
             width = min(width, limits.ANCHORS)  # The model takes allowed values for anchors when it has no others.
         tables = self.anchors.singles((name for name in self.dag.outputs if name not in seeded), width)
         allowed = {table.variables[0]: {row[0] for row in table.rows} for table in tables}
-        per = self.per if self.per in self.dag.outputs else None
-        if shares is not None and per in seeded:
-            seeds = (seed for seed in seeds if seed[seeded.index(per)] in shares)
-        elif shares is not None and per:
-            allowed[per] = set(shares)
+        if shares is not None and self.per in seeded:
+            seeds = (seed for seed in seeds if seed[seeded.index(self.per)] in shares)
+        elif shares is not None and self.per in self.dag.outputs:
+            allowed[self.per] = set(shares)
+        # PER steers where the search starts. It does so also without TOP, on which no confidence may depend.
+        per = self.block.hint.per
         return Question(
             branches=tuple(self.dag.branches),
             outputs=tuple(map(_variable, self.dag.outputs)),
@@ -103,14 +104,15 @@ class Candidates:
             allowed={_variable(name): {t for t in terms if isinstance(t, Entity)} for name, terms in allowed.items()},
             minimum=self.block.hint.minimum,
             top=depth,
-            per=_variable(per) if per else None,
+            per=_variable(per) if per in self.dag.outputs else None,
             count_boxes=self.count_boxes,
         )
 
     def _horizons(self, rows: list[Row], depth: int) -> dict[Share, float]:
         if self.per not in self._variables:
             return {None: rows[-1].confidence} if len(rows) >= depth else {}
-        shares = [row.terms[self._variables.index(self.per)] for row in rows]
+        column = self._variables.index(self.per)
+        shares = [row.terms[column] for row in rows]
         counts = Counter(shares)
         return {share: row.confidence for share, row in zip(shares, rows, strict=True) if counts[share] >= depth}
 

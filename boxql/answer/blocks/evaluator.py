@@ -37,15 +37,19 @@ class Evaluator:
         return self.dataset.run(self.store, text, self.base, {_LOOK_UP: look_up} if numbered else None)
 
     def distinct(self, variables: Sequence[str], pattern: str, limit: int | None = None) -> list[Solution]:
+        """The distinct solutions. Past `limit`, the rest may be left out."""
         if not variables:
             return [()] if self.run(f"ASK {{ {pattern} }}") else []
-        text = f"SELECT DISTINCT {' '.join(variables)} {{ {pattern} }}" + (f" LIMIT {limit}" if limit else "")
-        if text not in self._seen:
-            solutions = self.run(text)
-            assert isinstance(solutions, QuerySolutions)
-            with evaluation_errors():
-                self._seen[text] = [*map(tuple, solutions)]
-        return self._seen[text]
+        whole = f"SELECT DISTINCT {' '.join(variables)} {{ {pattern} }}"
+        text = f"{whole} LIMIT {limit}" if limit and whole not in self._seen else whole
+        if text in self._seen:
+            return self._seen[text]
+        solutions = self.run(text)
+        assert isinstance(solutions, QuerySolutions)
+        with evaluation_errors():
+            rows = [*map(tuple, solutions)]
+        self._seen[text if len(rows) == limit else whole] = rows
+        return rows
 
     def table(self, variables: Sequence[str], rows: Sequence[Sequence[Cell]]) -> str:
         """A pattern with exactly these solutions. A sub-SELECT is joined by hash; bare VALUES by scanning."""

@@ -14,11 +14,11 @@ from boxql.answer.blocks.cut import best_rows
 from boxql.answer.blocks.evaluator import Evaluator
 from boxql.answer.blocks.graphs import graphs_of
 from boxql.answer.blocks.predicted import rows_table
-from boxql.answer.blocks.sieves import sieves
+from boxql.answer.blocks.sieves import matching, may_reject, not_stored
 from boxql.answer.blocks.stored import stored_pattern
 from boxql.answer.dataset import Graph, GraphName
 from boxql.grammar.block import Block
-from boxql.grammar.context import context, remainder_sections
+from boxql.grammar.context import context, elements_of, remainder_sections
 from boxql.grammar.patterns import Patterns
 from boxql.grammar.scope import binds
 from boxql.grammar.translation import ALL_FREE, Dag, Translation, translate, variables
@@ -67,7 +67,7 @@ class Lowering:
 
     def _lower(self, block: Block) -> None:
         start = time.perf_counter()
-        around = context(block.path, self.lowered, cut=block.hint.top is not None)
+        around = context(block.path, self.lowered)
         anchors = Anchors(self.evaluator, around.given, self.lowered)
         predictors = self._predictors(block, anchors)
         patterns = Patterns(
@@ -76,15 +76,20 @@ class Lowering:
             lambda term: any(predictor.knows(term) for predictor in predictors.values()),
             lambda term: any(predictor.knows_predicate(term) for predictor in predictors.values()),
         )
-        supplied = binds(*(element for section in around.given for element in section.elements))
+        supplied = binds(*elements_of(around.given))
         translation = translate(patterns, set(block.columns), supplied) if predictors else Translation([], False)
         dags = translation.dags
         sources = list(self._sources(block, dags, predictors, anchors)) if block.hint.top != 0 else []
 
         stored = stored_pattern(block, anchors)
+        # The model itself leaves out the rows that stored links give, but it follows no excluded graph.
         sees_guesses = not block.graph and not self.excluded.isdisjoint(self.evaluator.dataset.default or ())
-        checks = sieves(block, around, translation, stored, self.evaluator, self.lowered, sees_guesses=sees_guesses)
-        rows, intersecting = best_rows(block, sources, checks)
+        sieves = []
+        if sees_guesses or not translation.is_all_links:
+            sieves.append(not_stored(block, stored, self.evaluator))
+        if may_reject(block, around, sources):
+            sieves.append(matching(block, around, self.evaluator, self.lowered))
+        rows, intersecting = best_rows(block, sources, sieves)
         if block.in_exists:
             stored = stored_pattern(block, None)
         predicted = rows_table(self.evaluator, block.columns, rows, block.hint, evidence=True)
@@ -112,7 +117,7 @@ class Lowering:
         for dag in dags:
             inside = remainder_sections(dag.remainder, block.graph, block.hint.added)
             anchors = Anchors(self.evaluator, [*outside.sections, *inside], self.lowered)
-            seeds = anchors.seeds(dag, block.hint.per if block.hint.top else None)
+            seeds = anchors.seeds(dag, block.hint.per)
             for graph, predictor in predictors.items():
                 yield Candidates(block, dag, graph, predictor, self.evaluator, anchors, seeds, self.count_boxes)
 
