@@ -8,10 +8,12 @@ from flask import Blueprint, Response, render_template
 from boxql.store.names import LABELS
 from boxql.store.snapshot import newest
 
-# Nothing loads from elsewhere, and no string can become markup. The nonce is for the editor's own style sheet.
+# Nothing loads from elsewhere, and no string can become markup. The nonce is for the editor's own style sheet, and
+# Chromium writes a style attribute whenever a selection is typed over.
 POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-{nonce}'; img-src 'self'; connect-src 'self'; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    "default-src 'none'; script-src 'self'; require-trusted-types-for 'script'; connect-src 'self'; img-src 'self'; "
+    "style-src 'self' 'nonce-{nonce}'; style-src-attr 'unsafe-inline'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 
 

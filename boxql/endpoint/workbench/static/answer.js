@@ -1,6 +1,6 @@
 // A query's answer: a summary, what the reader should know about it, and the results or the plan.
 
-import { counted, duration, fill, html, later, note } from "./dom.js";
+import { counted, duration, empty, figure, fill, html, later, note } from "./dom.js";
 import { downloadButton, spreadsheet } from "./download.js";
 import { planView } from "./plan.js";
 import { hinted, hintVariables } from "./sparql.js";
@@ -11,22 +11,23 @@ const LONGEST_TURTLE = 100_000;
 
 /** `run` takes another query to put in this one's place. */
 export async function answerView(text, answer, run) {
-  const { model, notice, rows } = answer;
+  const { model, notice, columns, rows } = answer;
   const roles = columnRoles(text, answer);
-  // The server's notice for an empty SELECT points to APPROX.
-  const offer = !model && rows?.length === 0 && notice?.startsWith("No stored rows.");
-  const results = html(
-    "div",
-    {},
-    notice && note(notice, offer && html("button", { click: () => run(hinted(text)) }, "Predict the answers")),
+  const guesses = rows?.filter((row) => isPredicted(row, roles)) ?? [];
+  const predict = html("button", { click: () => run(hinted(text)) }, "Predict the answers");
+  const results = [
+    notice && note(notice, notice.startsWith("No stored rows.") && predict),
     model && !roles.confidence.length && rows?.length !== 0 && unmarked(rows),
     await content(answer, roles),
-  );
+  ];
+  const views = { Results: () => results };
+  if (guesses.length && guesses.length < rows.length) {
+    views.Predicted = () => later("Reading…", table(columns, guesses, roles));
+  }
+  views.Plan = () => later("Explaining…", planView(text));
   const panel = html("div", {}, results);
-  let plan;
-  const views = { Results: () => results, Plan: () => (plan ??= later("Explaining…", planView(text))) };
-  const told = html("p", { class: "summary", role: "status" }, summary(answer, roles));
-  return html("div", { class: "card" }, html("div", { class: "bar" }, tabs(views, panel), told, files(answer)), panel);
+  const bar = html("div", { class: "bar" }, tabs(views, panel), summary(answer, guesses.length), files(answer));
+  return html("div", { class: "card" }, bar, panel);
 }
 
 function columnRoles(text, { model, columns = [] }) {
@@ -40,20 +41,19 @@ function unmarked(rows) {
   return html("p", { class: "note unmarked" }, "This answer may rest on predictions.", advice);
 }
 
-function summary({ rows, ms }, roles) {
-  const predicted = rows?.filter((row) => isPredicted(row, roles)).length;
+function summary({ rows, ms }, predicted) {
   const counts = predicted
-    ? [`${(rows.length - predicted).toLocaleString("en")} stored, `, html("b", {}, `${predicted.toLocaleString("en")} predicted`)]
+    ? [`${figure(rows.length - predicted)} stored, `, html("b", {}, `${figure(predicted)} predicted`)]
     : rows && counted(rows.length, "row");
-  return [counts ?? "Answered", ` in ${duration(ms)}`];
+  return html("p", { class: "summary", role: "status" }, counts ?? "Answered", ` in ${duration(ms)}`);
 }
 
 function content({ columns, rows, turtle, boolean }, roles) {
-  if (rows) return rows.length ? table(columns, rows, roles) : html("p", { class: "empty" }, "No rows.");
+  if (rows) return rows.length ? table(columns, rows, roles) : empty("No rows.");
   if (turtle === undefined) return html("p", { class: "verdict" }, String(boolean));
   return [
     turtle.length > LONGEST_TURTLE && note("This is the start of the graph. The download has all of it."),
-    turtle ? html("pre", {}, turtle.slice(0, LONGEST_TURTLE)) : html("p", { class: "empty" }, "No triples."),
+    turtle ? html("pre", {}, turtle.slice(0, LONGEST_TURTLE)) : empty("No triples."),
   ];
 }
 
@@ -65,11 +65,13 @@ function files(answer) {
   ];
 }
 
+/** Each view is made when it is first shown. */
 function tabs(views, panel) {
   const buttons = Object.entries(views).map(([name, view], at) => {
+    let content;
     function show({ target }) {
       for (const button of buttons) button.setAttribute("aria-pressed", button === target);
-      fill(panel, view());
+      fill(panel, (content ??= view()));
     }
     return html("button", { "aria-pressed": at === 0, click: show }, name);
   });

@@ -38,7 +38,9 @@ function layOut(edges, roots) {
   const places = new Map();
   let leaves = 0;
   function place(slot, depth) {
-    const ends = edges.flatMap(({ subject, object }) => (slot === subject ? [object] : slot === object ? [subject] : []));
+    const ends = edges.flatMap(({ subject, object }) =>
+      slot === subject ? [object] : slot === object ? [subject] : [],
+    );
     const children = [...new Set(ends)].filter((end) => !places.has(end) && end !== slot);
     for (const reached of [slot, ...children]) places.set(reached, null);
     const levels = children.length ? children.map((child) => place(child, depth + 1)) : [STEP.y * leaves++];

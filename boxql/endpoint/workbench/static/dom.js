@@ -25,6 +25,8 @@ export const note = (...children) => html("p", { class: "note" }, children);
 
 export const failure = (error) => html("p", { class: "note failure", role: "alert" }, error.message);
 
+export const empty = (text) => html("p", { class: "empty" }, text);
+
 export const waiting = (text) => html("p", { class: "waiting" }, text);
 
 /** An element that shows `text` until the promise gives its content, or fails. */
@@ -34,6 +36,8 @@ export function later(text, promise) {
   return element;
 }
 
-export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+export const figure = (number) => number.toLocaleString("en");
+
+export const counted = (number, noun) => `${figure(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 export const duration = (ms) => (ms < 1000 ? `${Math.ceil(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);

@@ -45,7 +45,8 @@ async function readWhole(response) {
 
 /** Headers hold only ASCII, so the server percent-encodes the rest. */
 function noticeOf(response) {
-  const decode = (run) => new TextDecoder().decode(Uint8Array.from(run.slice(1).split("%"), (hex) => parseInt(hex, 16)));
+  const decode = (run) =>
+    new TextDecoder().decode(Uint8Array.from(run.slice(1).split("%"), (hex) => parseInt(hex, 16)));
   return response.headers.get("BoxQL-Notice")?.replace(/(%[89A-F][\dA-F])+/g, decode);
 }
 

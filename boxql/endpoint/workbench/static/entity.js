@@ -1,6 +1,6 @@
 // An entity's page: its stored facts, and those that are probably missing.
 
-import { html, later, note, waiting } from "./dom.js";
+import { empty, figure, html, later, note, waiting } from "./dom.js";
 import { query, stored } from "./endpoint.js";
 import { learnLabels, nameOf } from "./names.js";
 import { isIri } from "./sparql.js";
@@ -30,18 +30,22 @@ export async function entityPage(iri) {
 const section = (title, content) =>
   html("section", { class: "card", "aria-label": title }, html("h2", { class: "bar" }, title), content);
 
-const empty = (text) => html("p", { class: "empty" }, text);
-
 async function facts({ columns, pattern }, ifNone) {
-  const rows = await stored(`SELECT * { { SELECT * { ${pattern} } LIMIT ${FACTS + 1} } } ORDER BY ?predicate ?object ?subject`);
+  const rows = await stored(
+    `SELECT * { { SELECT * { ${pattern} } LIMIT ${FACTS + 1} } } ORDER BY ?predicate ?object ?subject`,
+  );
   if (!rows.length) return empty(ifNone);
-  return [rows.length > FACTS && note(`These are ${FACTS} of them.`), await table(columns, rows.slice(0, FACTS))];
+  return [
+    rows.length > FACTS && note(`These are ${figure(FACTS)} of them.`),
+    await table(columns, rows.slice(0, FACTS)),
+  ];
 }
 
 async function missing(iri, ...directions) {
   if (state.status.model.state === "none") return empty("There is no model to predict with.");
   if (state.status.model.state === "training") return waiting("The model is still training.");
-  const ask = ({ pattern }) => query(`SELECT * { APPROX ${GUESSES} EVIDENCE ?why { ${pattern} } FILTER(?confidence < 1) }`);
+  const ask = ({ pattern }) =>
+    query(`SELECT * { APPROX ${GUESSES} EVIDENCE ?why { ${pattern} } FILTER(?confidence < 1) }`);
   const self = { type: "uri", value: iri };
   const rows = (await Promise.all(directions.map(ask)))
     .flatMap(({ rows }) => rows.map((row) => ({ subject: self, object: self, ...row })))

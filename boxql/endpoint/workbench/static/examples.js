@@ -7,6 +7,8 @@ import { state } from "./state.js";
 
 // How many of the commonest predicates are looked at.
 const PREDICATES = 6;
+// How many facts or members are read to judge one of them.
+const SAMPLE = 2000;
 // The schema is linked too, but nobody wants to have it predicted.
 const SCHEMA = /^http:\/\/www\.w3\.org\/(1999\/02\/22-rdf-syntax-ns|2000\/01\/rdf-schema|2002\/07\/owl)#/;
 // Each anchor costs a pass over all entities, so a larger graph gets fewer.
@@ -38,28 +40,35 @@ export async function findExamples() {
   const links = predicates.filter(({ iri, links }) => links && !SCHEMA.test(iri)).slice(0, PREDICATES);
   const leads = [];
   for (const { iri } of links) leads.push(await leadFor(iri));
-  const [best, second = best] = leads.filter(Boolean).sort((a, b) => b.confidence - a.confidence);
-  if (!best) return [OVERVIEW];
-  await learnLabels([best.subject, second.subject]);
-  const found = [oneStep(best), likeliest(best), await reviewQueue(links), await twoSteps(second)].filter(Boolean);
+  const ranked = leads.filter(Boolean).sort((a, b) => b.confidence - a.confidence);
+  if (!ranked.length) return [OVERVIEW];
+  await learnLabels(ranked.map(({ subject }) => subject));
+  let path;
+  for (const lead of ranked) path ??= await twoSteps(lead);
+  const found = [oneStep(ranked[0]), likeliest(ranked[0]), await reviewQueue(links), path].filter(Boolean);
   const examples = state.status.model.state === "ready" ? [...found, OVERVIEW] : [OVERVIEW, ...found];
   return examples.map((example) => ({ ...example, text: missingPrefixes(example.text) + example.text }));
 }
 
 const someSubjects = (predicate) => `{ SELECT DISTINCT ?subject { ?subject ${predicate} [] } LIMIT ${anchors()} }`;
 
-/** A subject of the predicate. With a model, the one that is likeliest to lack a fact. */
+/** A subject with few answers, so that guesses show below them. With a model, the one likeliest to lack one. */
 async function leadFor(predicate) {
   const guessing = `APPROX TOP 1 { ?subject <${predicate}> ?answer } FILTER(?confidence < 1)`;
-  const pattern = `${someSubjects(`<${predicate}>`)} FILTER(isIRI(?subject))`;
+  const pattern = `{
+    SELECT ?subject { { SELECT ?subject { ?subject <${predicate}> [] FILTER(isIRI(?subject)) } LIMIT ${SAMPLE} } }
+    GROUP BY ?subject ORDER BY (COUNT(*) > 3) LIMIT ${anchors()}
+  }`;
   const ready = state.status.model.state === "ready";
-  const [guess] = ready ? (await query(`SELECT * { ${pattern} ${guessing} }`)).rows : [];
+  // A model that is too slow or damaged only makes the examples plainer.
+  const guess = ready ? (await query(`SELECT * { ${pattern} ${guessing} }`).catch(() => null))?.rows[0] : null;
   const row = guess ?? (await stored(`SELECT * { ${pattern} } LIMIT 1`))[0];
   return row && { predicate, subject: row.subject.value, confidence: guess ? Number(guess.confidence.value) : 0 };
 }
 
 /** A predicate or a class in running text. */
-const spoken = (iri) => labelOf(iri) || localName(iri).replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+const spoken = (iri) =>
+  labelOf(iri) || localName(iri).replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
 
 function oneStep({ subject, predicate }) {
   return {
@@ -94,7 +103,7 @@ async function reviewQueue(links) {
         { SELECT ?class { ${someSubjects(`<${iri}>`)} ?subject <${RDF}type> ?class FILTER(isIRI(?class)) }
           GROUP BY ?class ORDER BY DESC(COUNT(*)) ?class LIMIT 1 }
         ?member a ?class
-      } LIMIT 2000 }
+      } LIMIT ${SAMPLE} }
     } GROUP BY ?class`);
     if (row?.class) gaps.push({ predicate: iri, kind: row.class.value, share: Number(row.share.value) });
   }

@@ -1,6 +1,6 @@
 // Joins the parts, and shows the page that the address names.
 
-import { byId, failure, fill, html, later, note } from "./dom.js";
+import { byId, failure, fill, html, later } from "./dom.js";
 import { entityPage } from "./entity.js";
 import { findExamples } from "./examples.js";
 import { goTo, here } from "./places.js";
@@ -18,24 +18,30 @@ function showPlace() {
   fill(other, later("Reading…", entity ? entityPage(entity) : searchPage(find)));
 }
 
+// The example that the page put into the editor by itself.
+let opened;
+
 function open({ text }) {
+  opened = undefined;
   if (byId("query-page").hidden) history.pushState(null, "", "#");
   showPlace();
   run(text);
 }
 
-let opened;
-
 /** Until the user picks or writes a query, the editor follows the first example. */
 async function showExamples() {
-  const examples = await findExamples().catch((error) => void fill(byId("examples"), failure(error)));
-  if (!examples) return;
+  let examples;
+  try {
+    examples = await findExamples();
+  } catch (error) {
+    return fill(byId("examples"), html("li", {}, failure(error)));
+  }
   const items = examples.map((example) => {
     const parts = [html("span", {}, example.title), html("small", {}, example.about)];
-    return html("li", {}, html("button", { click: () => ((opened = null), open(example)) }, parts));
+    return html("li", {}, html("button", { click: () => open(example) }, parts));
   });
   fill(byId("examples"), items);
-  if (!examples.length) fill(byId("answer"), note("The store is empty. Serve a file with `boxql serve FILE`."));
+  if (!examples.length) fill(byId("examples"), html("li", { class: "empty" }, "None yet: the store is empty."));
   else if (currentQuery() === (opened ?? "") && opened !== examples[0].text) run((opened = examples[0].text));
 }
 
@@ -59,4 +65,4 @@ if (state.status) {
 }
 state.addEventListener("model", showExamples);
 state.addEventListener("model", () => here().entity && showPlace());
-state.addEventListener("store", () => byId("examples").childElementCount || showExamples());
+state.addEventListener("store", () => byId("examples").querySelector("button") || showExamples());

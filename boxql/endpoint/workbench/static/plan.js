@@ -1,7 +1,7 @@
 // How a query was answered, from /explain: for each block, its DAG and what stayed exact.
 
 import { dagView } from "./dag.js";
-import { counted, duration, html, note } from "./dom.js";
+import { counted, duration, figure, html, note } from "./dom.js";
 import { explain } from "./endpoint.js";
 import { learnLabels } from "./names.js";
 
@@ -9,7 +9,8 @@ const LEGEND = { anchor: "given", middle: "on the way", target: "asked for" };
 
 export async function planView(text) {
   const { blocks, milliseconds } = await explain(text);
-  if (!blocks.length) return note(`Nothing is predicted: Oxigraph answers exactly, in ${duration(milliseconds.total)}.`);
+  if (!blocks.length)
+    return note(`Nothing is predicted: Oxigraph answers exactly, in ${duration(milliseconds.total)}.`);
   const slots = blocks.flatMap(({ dag }) => dag.flatMap(({ edges }) => edges.flatMap(Object.values)));
   await learnLabels(slots.filter((slot) => slot.startsWith("<")).map((slot) => slot.slice(1, -1)));
   return blocks.map(blockView);
@@ -19,7 +20,7 @@ function blockView({ at, dag, anchors, exact, predicted, intersecting, milliseco
   const supplied = anchors.flatMap(({ variables }) => variables);
   const facts = [
     `${counted(predicted, "predicted row")} in ${duration(milliseconds)}`,
-    `Entities whose boxes intersect the query's: ${intersecting.toLocaleString("en")}`,
+    `Entities whose boxes intersect the query's: ${figure(intersecting)}`,
     ...anchors
       .filter(({ variables }) => variables.length)
       .map(({ variables, bindings }) => `The rest of the query gives ${counted(bindings, "value")} of ${variables}`),
@@ -32,6 +33,10 @@ function blockView({ at, dag, anchors, exact, predicted, intersecting, milliseco
     html("h3", {}, `The block at ${at}`),
     dag.map((branch, number) => [number > 0 && html("p", { class: "or" }, "or"), dagView(branch, supplied)]),
     dag.length > 0 && html("p", { class: "legend" }, legend),
-    html("ul", {}, facts.map((fact) => html("li", {}, fact))),
+    html(
+      "ul",
+      {},
+      facts.map((fact) => html("li", {}, fact)),
+    ),
   );
 }

@@ -17,9 +17,10 @@ byId("run").addEventListener("click", () => run());
 
 export const currentQuery = () => editor.text;
 
-/** Puts the query of an address into the editor. It is not run, since anyone can write a link. */
+/** Puts the query of an address into the editor. Anyone can write a link, so it runs only on Back or a reload. */
 export function offer(text) {
   if (text === lastRun) return;
+  if (history.state?.ran && !isUpdate(text)) return run(text);
   running.abort();
   lastRun = undefined;
   editor.text = text;
@@ -33,8 +34,12 @@ export async function run(text = editor.text) {
   editor.declarePrefixes();
   text = lastRun = editor.text;
   const place = here();
-  if (place.query !== text && !place.entity && !place.find) {
-    history[place.query ? "pushState" : "replaceState"](null, "", linkTo({ query: text }));
+  if (!place.entity && !place.find) {
+    history[place.query && place.query !== text ? "pushState" : "replaceState"](
+      { ran: true },
+      "",
+      linkTo({ query: text }),
+    );
   }
 
   running.abort();

@@ -71,7 +71,11 @@ export function hintVariables(text) {
   const prefixes = declaredPrefixes(text);
   const all = tokens(text);
   const inFull = (token) => token.replace(/^([^<:]*):(.*)/, (_, name, local) => `<${prefixes[name]}${local}>`);
-  const keywords = all.map((token) => inFull(token).replace(/^<urn:boxql:(\w+)>$/, "$1").toUpperCase());
+  const keywords = all.map((token) =>
+    inFull(token)
+      .replace(/^<urn:boxql:(\w+)>$/, "$1")
+      .toUpperCase(),
+  );
   const after = (keyword) => all.filter((_, at) => keywords[at - 1] === keyword).map((token) => token.slice(1));
   const named = after("CONFIDENCE");
   const allNamed = named.length > 0 && named.length >= after("APPROX").length;

@@ -1,4 +1,5 @@
 // Rows as a table, a page at a time. Predicted rows stand out, with their confidence and their evidence.
+// The first one starts with its evidence open.
 
 import { counted, failure, html } from "./dom.js";
 import { evidenceView } from "./evidence.js";
@@ -26,6 +27,7 @@ export async function table(columns, rows, roles = { confidence: [], evidence: [
 
   const view = html("div", { class: "rows" }, html("table", {}, html("thead", {}, html("tr", {}, heads)), body), more);
   await addPage();
+  body.querySelector(".why button")?.click();
   return view;
 }
 
@@ -46,7 +48,12 @@ function confidenceView({ value }) {
   if (confidence === 1) return html("span", { class: "stored" }, "stored");
   // Rounding must not make a guess certain, or impossible.
   const percent = confidence < 0.005 ? "<1" : Math.min(99, Math.round(100 * confidence));
-  const bar = html("meter", { value, "aria-label": "Predicted, with this confidence" });
+  const bar = html("span", {
+    role: "meter",
+    "aria-valuenow": 100 * confidence,
+    "aria-label": "Predicted, with this confidence",
+  });
+  bar.style.setProperty("--confidence", confidence);
   return html("span", { class: "guess", title: value }, bar, `${percent}%`);
 }
 
