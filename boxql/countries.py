@@ -39,6 +39,10 @@ def world() -> tuple[list[Triple], list[Triple]]:
     return [fact for fact in facts if (fact.predicate, frozenset([fact.subject, fact.object])) not in gone], hidden
 
 
+def spoken(fact: Triple) -> str:
+    return " ".join(str(term).strip("<>").removeprefix(NAMESPACE).replace("_", " ") for term in fact)
+
+
 def _facts() -> Iterator[Triple]:
     records: list[Any] = sorted((country.info() for country in all_countries()), key=lambda r: r["name"])
     # Some countries are listed under two names, and some parts of countries under the code of the whole.

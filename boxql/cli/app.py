@@ -1,5 +1,6 @@
 """The `boxql` command: its subcommands, and the one place where errors become exit codes."""
 
+import io
 import os
 import signal
 import sys
@@ -25,6 +26,8 @@ class Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             super().invoke(ctx)
             sys.stdout.flush()

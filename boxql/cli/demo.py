@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
@@ -23,6 +23,15 @@ GUESSES = 3
 TRAINING_SECONDS = 45.0
 
 
+class Outcome(NamedTuple):
+    """How the search for a hidden fact went. One that was missed has no rank."""
+
+    fact: str
+    rank: int | None = None
+    confidence: float = 0.0
+    evidence: str = ""
+
+
 @click.command()
 @options.option("--data", type=options.PATH, metavar="DIR", default="boxql-demo", help="The demo's own data folder.")
 @address
@@ -39,7 +48,6 @@ def demo(data: Path, host: str, port: int, serve: bool) -> None:
     """
     from boxql.answer.models import TrainingOptions
     from boxql.answer.status import folder_status
-    from boxql.cli.results import print_table
     from boxql.countries import world
 
     settings = Settings(data, host, port, fallback=True)
@@ -50,13 +58,7 @@ def demo(data: Path, host: str, port: int, serve: bool) -> None:
         click.echo("Training a model on the stored facts.")
         train_with_progress(data, replace(TrainingOptions.read(data), budget=TRAINING_SECONDS))
 
-    rows = list(_search(data, hidden))
-    click.echo(f"\nEach hidden fact is asked for like this:\n  {_question(':France :language')}\n")
-    print_table(["hidden fact", "result", "confidence", "best guess"], [row[:4] for row in rows])
-    found = [row for row in rows if row[1] != "missed"]
-    click.echo(f"\nFound {len(found)} of {len(hidden)} hidden facts among the first {GUESSES} guesses.")
-    for fact, *_, why in sorted(found, key=lambda row: -float(row[2]))[:1]:
-        click.echo(f"Why {fact}? {why}\n")
+    _report(list(_search(data, hidden)))
     if serve:
         from boxql.endpoint import server
 
@@ -78,29 +80,38 @@ def _store(folder: Path, facts: list["Triple"]) -> None:
 
 
 def _question(start: str) -> str:
-    return f"SELECT * {{ APPROX TOP {GUESSES} MIN 0 EVIDENCE ?why {{ {start} ?answer }} FILTER(?confidence < 1) }}"
+    block = f"APPROX TOP {GUESSES} MIN 0 EVIDENCE ?why {{ {start} ?answer }}"
+    return f"  SELECT * {{\n    {block}\n    FILTER(?confidence < 1)\n  }}"
 
 
-def _search(folder: Path, hidden: list["Triple"]) -> Iterator[tuple[str, str, str, str, str]]:
-    """For each fact: its text, the result, its confidence, the best guess, and the evidence."""
+def _search(folder: Path, hidden: list["Triple"]) -> Iterator[Outcome]:
     from pyoxigraph import QuerySolutions
 
     from boxql.answer.engine import Engine, EngineSettings, Query
-    from boxql.cli.results import short_confidence, short_term
-    from boxql.countries import PREFIXES
+    from boxql.countries import spoken
     from boxql.store.snapshot import newest
 
     snapshot, engine = newest(folder), Engine(folder, EngineSettings())
     for fact in hidden:
-        results = engine.query(snapshot, Query(_question(f"{fact.subject} {fact.predicate}"))).results
-        assert isinstance(results, QuerySolutions)
-        guesses = list(results)
-        answers = [guess["answer"] for guess in guesses]
-        text = " ".join(short_term(term, PREFIXES) for term in fact)
-        best = short_term(answers[0], PREFIXES) if answers else ""
-        if fact.object in answers:
-            rank = answers.index(fact.object)
-            confidence = short_confidence(float(guesses[rank]["confidence"].value))
-            yield text, f"found, guess {rank + 1}", confidence, best, guesses[rank]["why"].value
-        else:
-            yield text, "missed", "", best, ""
+        guesses = engine.query(snapshot, Query(_question(f"{fact.subject} {fact.predicate}"))).results
+        assert isinstance(guesses, QuerySolutions)
+        found = (
+            Outcome(spoken(fact), rank, float(guess["confidence"].value), guess["why"].value)
+            for rank, guess in enumerate(guesses, 1)
+            if guess["answer"] == fact.object
+        )
+        yield next(found, Outcome(spoken(fact)))
+
+
+def _report(outcomes: list[Outcome]) -> None:
+    from boxql.cli.results import print_table, short_confidence
+
+    outcomes = sorted(outcomes, key=lambda outcome: -outcome.confidence)
+    found = [outcome for outcome in outcomes if outcome.rank]
+    click.echo(f"\nEach hidden fact is asked for like this:\n{_question(':France :language')}\n")
+    rows = [(hit.fact, f"found, guess {hit.rank}", short_confidence(hit.confidence)) for hit in found]
+    rows += [(miss.fact, "missed", "") for miss in outcomes if not miss.rank]
+    print_table(["hidden fact", "result", "confidence"], rows)
+    click.echo(f"\nFound {len(found)} of {len(outcomes)} hidden facts among the first {GUESSES} guesses.")
+    if found:
+        click.echo(f"\nThe evidence for the first one:\n{click.wrap_text(found[0].evidence, 78, '  ', '  ')}\n")

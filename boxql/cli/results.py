@@ -1,8 +1,7 @@
 """A query's results on standard output: a standard document, or a table for people."""
 
-import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import islice
 
 from pyoxigraph import Literal, NamedNode, QueryBoolean, QueryResultsFormat, QuerySolutions, QueryTriples, RdfFormat
@@ -11,12 +10,12 @@ from pyoxigraph import serialize as serialize_graph
 from boxql.answer.engine import Answer
 from boxql.cli.terminal import printable
 from boxql.errors import InvalidInput
+from boxql.store.names import prefixed
 
 # Nobody reads more on a terminal, and laying out a table takes about a millisecond a row.
 TABLE_ROWS = 1000
 GRAPH_FORMATS = {"turtle": RdfFormat.TURTLE, "xml": RdfFormat.RDF_XML, "json": RdfFormat.JSON_LD}
 DOUBLE = NamedNode("http://www.w3.org/2001/XMLSchema#double")
-_FRACTION = re.compile(r"0\.\d+")
 
 
 def print_results(answer: Answer, format: str | None, prefixes: dict[str, str]) -> None:
@@ -34,7 +33,7 @@ def print_results(answer: Answer, format: str | None, prefixes: dict[str, str]) 
         if format in ("json", "xml") or isinstance(results, QueryBoolean):
             output.write(b"\n")
     elif isinstance(results, QuerySolutions):
-        _print_solutions(results, prefixes, predicted=answer.model is not None)
+        _print_solutions(results, prefixes, {report.block.hint.confidence for report in answer.reports})
     else:
         print("true" if results else "false")
 
@@ -52,27 +51,28 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def short_confidence(confidence: float) -> str:
-    """Three digits, and never rounded up to the 1 of a stored fact."""
-    return f"{min(confidence, 0.999):.3g}"
+    """Three digits, and a guess is never rounded up to the 1 of a stored fact."""
+    return f"{min(confidence, 0.999) if confidence < 1 else confidence:.3g}"
 
 
-def _print_solutions(solutions: QuerySolutions, prefixes: Mapping[str, str], *, predicted: bool) -> None:
-    rows = [[short_term(term, prefixes, predicted) for term in row] for row in islice(solutions, TABLE_ROWS)]
-    print_table([variable.value for variable in solutions.variables], rows)
+def _print_solutions(solutions: QuerySolutions, prefixes: Mapping[str, str], confidences: Set[str]) -> None:
+    variables = solutions.variables
+    rows = [
+        [_cell(row[variable], prefixes, is_confidence=str(variable) in confidences) for variable in variables]
+        for row in islice(solutions, TABLE_ROWS)
+    ]
+    print_table([variable.value for variable in variables], rows)
     if next(solutions, None) is not None:
         print(f"The first {TABLE_ROWS:,} rows. --format tsv gives them all.")
     else:
         print(f"{len(rows):,} row{'' if len(rows) == 1 else 's'}")
 
 
-def short_term(term: object, prefixes: Mapping[str, str], predicted: bool = False) -> str:
+def _cell(term: object, prefixes: Mapping[str, str], *, is_confidence: bool) -> str:
     if isinstance(term, NamedNode):
-        names = [
-            f"{name}:{term.value.removeprefix(iri)}" for name, iri in prefixes.items() if term.value.startswith(iri)
-        ]
-        return min(names, key=len, default=str(term))
+        return prefixed(term, prefixes)
     if isinstance(term, Literal):
-        if predicted and term.datatype == DOUBLE and _FRACTION.fullmatch(term.value):
+        if is_confidence and term.datatype == DOUBLE:
             return short_confidence(float(term.value))
         return f"{term.value} @{term.language}" if term.language else term.value
     return "" if term is None else str(term)

@@ -32,11 +32,13 @@ class Repairs:
         self._scope = secrets.token_hex(8)
         self._repaired: dict[str, str] = {}
         self._skipped: list[str] = []
+        self.kept = 0
 
     def quads(self, chunks: Iterator[bytes]) -> Iterator[Quad]:
         for quad in self._parsed(chunks):
             try:
                 yield Quad(*map(self._term, quad))
+                self.kept += 1
             except ValueError as error:
                 self._skipped.append(f"{str(quad)[:200]}: {error}")
 

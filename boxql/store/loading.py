@@ -89,6 +89,8 @@ def _load_faulty(
         )
     except SyntaxError as error:
         raise _invalid(source, error, lenient=True) from error
+    if not repairs.kept:
+        raise InvalidInput(f"{source.name}: none of it can be read as {source.format.name}.")
     return list(repairs.notices())
 
 
@@ -136,4 +138,6 @@ def _invalid(source: Source, error: SyntaxError, *, lenient: bool) -> InvalidInp
     line = f", line {rdfxml.failing_line(source, lenient=lenient)}" if xml else ""
     repairable = not lenient and source.format != RdfFormat.JSON_LD and (not xml or error.msg.startswith("error while"))
     kind = InvalidRdf if repairable else InvalidInput
-    return kind(f"{source.name}{line}{',' if error.lineno else ':'} {fault(error)}.")
+    return kind(
+        f"{source.name}{line}{',' if error.lineno else ':'} {fault(error)}. It was read as {source.format.name}."
+    )

@@ -26,7 +26,7 @@ COMPRESSIONS: dict[str, Callable[..., Any]] = {
 EXTENSIONS = ("ttl", "nt", "nq", "trig", "n3", "rdf", "rdfs", "owl", "xml", "jsonld")
 _ALIASES = {"owl": "rdf", "rdfs": "rdf", "turtle": "ttl", "ntriples": "nt", "nquads": "nq", "json-ld": "jsonld"}
 _XML_ENCODING = re.compile(r"""\A(<\?xml[^>]*?\sencoding\s*=\s*["'])([\w.:-]+)""")
-_TURTLE = re.compile(rb"\s*(@prefix|@base|prefix\s|base\s|#)", re.IGNORECASE)
+_TURTLE = re.compile(rb"\s*(@prefix|@base|prefix\s|base\s|#|<\w+://)", re.IGNORECASE)
 _CHUNK = 1 << 16
 
 

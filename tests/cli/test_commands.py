@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -95,6 +96,13 @@ def test_predictions_go_to_standard_output_and_notices_to_standard_error(boxql, 
     assert "<http://example.org/Comedy>" in boxql("query", GENRE, "--data", trained_folder).stdout
     result = boxql("query", GENRE.replace("film10", "nobody"), "--data", trained_folder)
     assert (len(result.stdout.splitlines()), "nobody" in result.stderr) == (1, True)
+
+
+def test_a_table_rounds_confidences_and_no_other_number(boxql, trained_folder):
+    text = GENRE.replace("} }", "} BIND(0.123456e0 AS ?own) }")
+    table = boxql("query", text, "--format", "table", "--data", trained_folder).stdout
+    assert re.findall(r"0\.0*[1-9]\d{3,}", table) == ["0.123456"]
+    assert ":Comedy" in table
 
 
 def test_training_options_are_saved_once_they_have_worked(boxql, films_copy):

@@ -49,6 +49,11 @@ def test_a_terminal_gets_a_table(films_folder):
         assert ":City" in read_until("2 rows")
 
 
+def test_a_table_is_printed_in_a_locale_that_lacks_its_letters(films_folder):
+    command = [*BOXQL, "query", 'SELECT ("é" AS ?x) {}', "--format", "table", "--data", films_folder]
+    assert rb"\xe9" in subprocess.check_output(command, env={**os.environ, "PYTHONIOENCODING": "ascii"})
+
+
 def test_ctrl_c_ends_a_load_with_progress_cleanly_and_keeps_none_of_it(tmp_path):
     file = tmp_path / "large.ttl"
     file.write_text("".join(f"<urn:s{n}> <urn:p> 1, 2, 3, 4, 5, 6, 7, 8, 9 .\n" for n in range(100_000)))

@@ -57,6 +57,7 @@ FORMS = {
     "a.ttl.bz2": bz2.compress(TURTLE.encode()),
     "Données d'été.TTL.XZ": lzma.compress(TURTLE.encode()),
     "turtle.owl": TURTLE,
+    "triples.owl": serialize(TRIPLES, format=RdfFormat.N_TRIPLES),
     "a.owl": XML,
     "windows.xml": XML.replace("\n", "\r\n").encode("utf-8-sig"),
     "latin.rdf": XML.replace('encoding="UTF-8"', "encoding='ISO-8859-1'").encode("latin-1"),
@@ -81,6 +82,7 @@ FAULTS = {
     "pom.xml": ('<project xmlns="http://example.org/"><a>b</a></project>', "pom.xml, line 1: .*not RDF/XML"),
     "other.owl": ('<Ontology xmlns="http://www.w3.org/2002/07/owl#"/>', "OWL/XML"),
     "remote.jsonld": ('{"@context": "http://127.0.0.1:1/", "@id": "urn:a"}', "none is fetched"),
+    "misnamed.nt": (TURTLE, "misnamed.nt, line 1.*read as N-Triples"),
     "table.csv": ("a,b", "table.csv: .*--syntax"),
 }
 
@@ -134,6 +136,15 @@ def test_lenient_loading_reports_what_it_repairs_and_skips(loaded):
 def test_lenient_loading_goes_on_after_a_bad_turtle_statement(loaded):
     quads, notices = loaded("a.ttl", "<urn:a> nowhere:p 1 .\n" + TURTLE, lenient=True)
     assert (quads, "skipped line 1" in notices) == (set(TRIPLES), True)
+
+
+def test_lenient_loading_does_not_replace_a_store_with_an_error_page(writer, tmp_path):
+    (tmp_path / "a.ttl").write_text(TURTLE)
+    list(load_files(writer, [tmp_path / "a.ttl"]))
+    (tmp_path / "a.ttl").write_text("404: Not Found")
+    with pytest.raises(InvalidInput, match="none of it can be read as Turtle"):
+        list(load_files(writer, [tmp_path / "a.ttl"], LoadOptions(lenient=True), replace=True))
+    assert set(writer.snapshot.store) == set(TRIPLES)
 
 
 def test_lenient_loading_takes_a_published_file_with_a_bad_iri(writer):
