@@ -53,8 +53,8 @@ def runaway(server: Server, rng: random.Random) -> bool:
     return "--timeout" in server.query("SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l }").text
 
 
-# Each kind of client, and the seconds that it rests between requests.
-CLIENTS = [(exact, 0.002), (exact, 0.002), (large, 0.5), (predicted, 0.02), (writes, 10.0), (runaway, 30.0)]
+# Each kind of client, and the seconds that it rests between requests. All together take under half a core.
+CLIENTS = [(exact, 0.03), (exact, 0.05), (large, 2.0), (predicted, 0.2), (writes, 45.0), (runaway, 20.0)]
 
 
 def keep_sending(
@@ -106,7 +106,7 @@ def main() -> None:
     seconds = 60 * parser.parse_args().minutes
     with tempfile.TemporaryDirectory() as directory:
         (file := Path(directory, "films.ttl")).write_text(films())
-        with Server(Path(directory, "data"), file, "--writable", "--timeout", "5", "--budget", "5") as server:
+        with Server(Path(directory, "data"), file, "--writable", "--timeout", "3", "--budget", "3") as server:
             samples, outcomes = soak(server, seconds)
     third = SAMPLES // 3
     faults = [name for name in outcomes if name.startswith("FAILED")]

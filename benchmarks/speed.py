@@ -1,8 +1,9 @@
 """Times each feature over HTTP, from the command line and from Python, beside Oxigraph's own programs.
 
-python -m benchmarks.speed TRAINED_FOLDER GRAPH.nt [--seconds 2]
+python -m benchmarks.speed TRAINED_FOLDER... [--seconds 2]
 
-The folder is copied first, and stays as it is. The Redis row needs redis-server on the PATH.
+It prints one Markdown table for each folder, about its default graph. A folder is copied first, and stays as it is.
+redis-server must be on the PATH.
 """
 
 import argparse
@@ -14,24 +15,28 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from http.client import HTTPConnection
+from itertools import pairwise
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from typing import Any, NamedTuple
 
 import pyoxigraph
 
 import boxql
 from benchmarks import traffic
+from boxql.store.export import export_file
 from boxql.store.snapshot import newest
 from tests.server import Server, eventually, free_port, listens
 
 BIN = Path(sys.executable).parent
 NO_CACHE = "Cache-Control: no-cache"
+N_TRIPLES = "application/n-triples"
 SAMPLES, ROWS, ANCHORS = 200, 100_000, 1000
+LARGE = f"{ROWS:,} rows of JSON"
 
 
 class Row(NamedTuple):
@@ -47,10 +52,13 @@ class Row(NamedTuple):
         if self.theirs is None:
             return f"| {self.what} | {self._show(self.ours)} | | | |"
         speed = self.ours / self.theirs if self.is_rate else self.theirs / self.ours
-        return f"| {self.what} | {self._show(self.ours)} | {self.beside} | {self._show(self.theirs)} | {speed:.2f}x |"
+        ratio = f"{speed:.2g}x" if speed < 10 else f"{speed:,.0f}x"
+        return f"| {self.what} | {self._show(self.ours)} | {self.beside} | {self._show(self.theirs)} | {ratio} |"
 
     def _show(self, value: float) -> str:
-        return f"{value:,.0f}/s" if self.is_rate else f"{value:.3g} s" if value >= 1 else f"{1000 * value:.3g} ms"
+        if self.is_rate:
+            return f"{value:,.0f}/s"
+        return f"{value:.3g} s" if round(value, 3) >= 1 else f"{1000 * value:.3g} ms"
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,7 @@ class Workload:
 
     one_hop: list[str]
     two_hops: list[str]
+    unanswered: list[str]
     large: str
     anchors: list[str]
     predicate: str
@@ -67,6 +76,11 @@ class Workload:
     def small(self) -> list[str]:
         pairs = zip(self.one_hop, self.two_hops, strict=True)
         return [f"SELECT ?x {{ {pattern} }} LIMIT 10" for pair in pairs for pattern in pair]
+
+    @property
+    def per_anchor(self) -> str:
+        anchors = " ".join(self.anchors)
+        return f"SELECT * {{ VALUES ?s {{ {anchors} }} APPROX TOP 10 PER ?s {{ ?s {self.predicate} ?x }} }}"
 
 
 def workload(folder: Path) -> Workload:
@@ -83,9 +97,11 @@ def workload(folder: Path) -> Workload:
     predicate = str(next(predicates)["p"])
     subjects: Any = store.query(f"SELECT DISTINCT ?s {{ ?s {predicate} ?o FILTER isIRI(?s) }} LIMIT {ANCHORS}")
     copies = " ".join(map(str, range(-(-ROWS // snapshot.triples))))
+    crossed = (f"{{ {s} {p} ?x }}" for (s, _, _), (_, p, _) in pairwise(chosen))
     return Workload(
         [f"{s} {p} ?x" for s, p, _ in chosen],
         [f"{s} {p} ?y . ?y {q} ?x" for s, p, q in chosen],
+        [f"SELECT ?x {pattern} LIMIT 10" for pattern in crossed if not store.query(f"ASK {pattern}")],
         f"SELECT ?s ?p ?o {{ VALUES ?copy {{ {copies} }} ?s ?p ?o }} LIMIT {ROWS}",
         [str(row["s"]) for row in subjects],
         predicate,
@@ -102,13 +118,21 @@ def timed(action: Callable[..., object], *arguments: object) -> float:
     return time.perf_counter() - began
 
 
-def typical(action: Callable[[str], object], texts: Sequence[str], seconds: float) -> float:
-    """The median time over as many of the texts as fit, and at least three."""
-    times: list[float] = []
+def times(action: Callable[[str], object], texts: Sequence[str], seconds: float) -> list[float]:
+    """For as many of the texts as fit. To make it three, it takes up to five times as long."""
+    taken: list[float] = []
     for text in texts:
-        if len(times) < 3 or sum(times) < seconds:
-            times.append(timed(action, text))
-    return median(times)
+        if sum(taken) < seconds * (5 if len(taken) < 3 else 1):
+            taken.append(timed(action, text))
+    return taken
+
+
+def typical(action: Callable[[str], object], texts: Sequence[str], seconds: float) -> float:
+    return median(times(action, texts, seconds))
+
+
+def inserts(name: str) -> list[str]:
+    return [f"INSERT DATA {{ <urn:benchmark:{name}:{n}> <urn:benchmark:number> {n} }}" for n in range(SAMPLES)]
 
 
 def run(program: str, *arguments: object) -> None:
@@ -125,36 +149,36 @@ def daemon(port: int, *command: object) -> Iterator[None]:
             process.terminate()
 
 
-def post(connection: HTTPConnection, path: str, text: str, kind: str = "query", cache: str = "no-cache") -> None:
-    headers = {"Content-Type": f"application/sparql-{kind}", "Cache-Control": cache}
-    connection.request("POST", path, text.encode(), headers)
+def send(connection: HTTPConnection, method: str, path: str, body: bytes | None, headers: dict[str, str]) -> str | None:
+    """Reads the whole reply, and returns its BoxQL-Cache."""
+    connection.request(method, path, body, headers)
     response = connection.getresponse()
-    body = response.read()
+    reply = response.read()
     if response.status >= 300:
-        raise RuntimeError(f"{response.status} for {text}: {body.decode()}")
+        raise RuntimeError(f"{response.status} for {method} {path}: {reply.decode()}")
+    return response.headers["BoxQL-Cache"]
+
+
+def post(connection: HTTPConnection, path: str, text: str, kind: str = "query", cache: str = "no-cache") -> str | None:
+    headers = {"Content-Type": f"application/sparql-{kind}", "Cache-Control": cache}
+    return send(connection, "POST", path, text.encode(), headers)
+
+
+def from_cache(connection: HTTPConnection, text: str) -> None:
+    if post(connection, "/sparql", text, cache="") != "hit":
+        raise RuntimeError(f"Not in the cache: {text}")
 
 
 def loading(file: Path, scratch: Path) -> Iterator[Row]:
     theirs = timed(run, "oxigraph", "load", "--location", scratch / "oxigraph", "--file", file)
-    yield Row(
-        "Command line: load", timed(run, "boxql", "load", file, "--data", scratch / "cli"), theirs, "oxigraph load"
-    )
+    ours = timed(run, "boxql", "load", file, "--data", scratch / "cli")
+    yield Row("Command line: load", ours, theirs, "oxigraph load")
     with boxql.open(scratch / "python") as database:
         yield Row("Python: load", timed(database.load, file), theirs, "oxigraph load")
     run("oxigraph", "optimize", "--location", scratch / "oxigraph")
 
 
-def starting(folder: Path, work: Workload, stack: ExitStack, options: list[str]) -> tuple[Server, list[Row]]:
-    began = time.perf_counter()
-    server = stack.enter_context(Server(folder, *options))
-    rows = []
-    for what, text in (("exact answer", work.small[0]), ("prediction", hinted(work.one_hop)[0])):
-        assert server.query(text).status == 200
-        rows.append(Row(f"HTTP: from start to the first {what}", time.perf_counter() - began))
-    return server, rows
-
-
-def exact(port: int, peer: int, work: Workload, seconds: float) -> Iterator[Row]:
+def rates(port: int, peer: int, work: Workload, seconds: float) -> Iterator[Row]:
     def rate(port: int, path: str, connections: int, *headers: str) -> float:
         requests = [traffic.request(port, path, text, *headers) for text in work.small]
         traffic.rate(port, requests, connections, seconds / 2)
@@ -165,77 +189,104 @@ def exact(port: int, peer: int, work: Workload, seconds: float) -> Iterator[Row]
         for what, headers in (("uncached", [NO_CACHE]), ("cached", [])):
             ours = rate(port, "/sparql", connections, *headers)
             yield Row(f"HTTP: small exact queries, {what}, {clients}", ours, theirs, is_rate=True)
-    with closing(HTTPConnection("127.0.0.1", port)) as us, closing(HTTPConnection("127.0.0.1", peer)) as them:
-        texts = [work.large] * 5
+
+
+def exact(us: HTTPConnection, them: HTTPConnection, work: Workload, seconds: float) -> Iterator[Row]:
+    for what, texts in (("small exact query from http.client", work.small), (LARGE, [work.large] * 5)):
         theirs = typical(partial(post, them, "/query"), texts, seconds)
-        for what, cache in (("uncached", "no-cache"), ("cached", "")):
-            ours = typical(partial(post, us, "/sparql", cache=cache), texts, seconds)
-            yield Row(f"HTTP: {ROWS:,} rows of JSON, {what}", ours, theirs)
+        yield Row(f"HTTP: {what}, uncached", typical(partial(post, us, "/sparql"), texts, seconds), theirs)
+        for text in set(texts):
+            post(us, "/sparql", text, cache="")
+        yield Row(f"HTTP: {what}, cached", typical(partial(from_cache, us), texts, seconds), theirs)
+    yield Row("HTTP: /status", typical(lambda path: send(us, "GET", path, None, {}), ["/status"] * SAMPLES, seconds))
 
 
-def predicted(port: int, work: Workload, seconds: float) -> Iterator[Row]:
-    with closing(HTTPConnection("127.0.0.1", port)) as connection:
-        ask = partial(post, connection, "/sparql")
-        features = {
-            "one hop": (ask, hinted(work.one_hop)),
-            "two hops": (ask, hinted(work.two_hops)),
-            "one hop with EVIDENCE": (ask, hinted(work.one_hop, "TOP 10 EVIDENCE ?why")),
-            "one hop at /approx/sparql": (partial(post, connection, "/approx/sparql"), work.small[::2]),
-            "one hop at /explain": (partial(post, connection, "/explain"), hinted(work.one_hop)),
-            "one hop, cached": (partial(ask, cache=""), hinted(work.one_hop[:1]) * SAMPLES),
-        }
-        for what, (action, texts) in features.items():
-            yield Row(f"HTTP: prediction, {what}", typical(action, texts, seconds))
-        singles = hinted(f"{anchor} {work.predicate} ?x" for anchor in work.anchors)
-        block = f"VALUES ?s {{ {' '.join(work.anchors)} }} APPROX TOP 10 PER ?s {{ ?s {work.predicate} ?x }}"
-        together = typical(ask, [f"SELECT * {{ {block} }}"] * 3, seconds)
-        one_by_one = sum(timed(ask, text) for text in singles)
-        yield Row(f"HTTP: {len(singles):,} anchors with PER", together, one_by_one, "one query each")
+def predicted(us: HTTPConnection, work: Workload, seconds: float) -> Iterator[Row]:
+    ask, repeated = partial(post, us, "/sparql"), hinted(work.one_hop)[0]
+    ask(repeated, cache="")
+    features = {
+        "one hop": (ask, hinted(work.one_hop)),
+        "two hops": (ask, hinted(work.two_hops)),
+        "one hop with EVIDENCE": (ask, hinted(work.one_hop, "TOP 10 EVIDENCE ?why")),
+        "one hop at /approx/sparql": (partial(post, us, "/approx/sparql"), work.small[::2]),
+        "one hop at /explain": (partial(post, us, "/explain"), hinted(work.one_hop)),
+        "one hop, cached": (partial(from_cache, us), [repeated] * SAMPLES),
+    }
+    for what, (action, texts) in features.items():
+        yield Row(f"HTTP: prediction, {what}", typical(action, texts, seconds))
+    singles = times(ask, hinted(f"{anchor} {work.predicate} ?x" for anchor in work.anchors), 10 * seconds)
+    beside = "one query each" + (f", scaled up from {len(singles):,}" if len(singles) < len(work.anchors) else "")
+    together = typical(ask, [work.per_anchor] * 3, seconds)
+    yield Row(f"HTTP: {len(work.anchors):,} anchors with PER", together, mean(singles) * len(work.anchors), beside)
 
 
-def updates(port: int, peer: int, seconds: float) -> Row:
-    texts = [f"INSERT DATA {{ <urn:benchmark:{n}> <urn:benchmark:number> {n} }}" for n in range(SAMPLES)]
-    with closing(HTTPConnection("127.0.0.1", port)) as us, closing(HTTPConnection("127.0.0.1", peer)) as them:
-        ours = typical(partial(post, us, "/sparql", kind="update"), texts, seconds)
-        theirs = typical(partial(post, them, "/update", kind="update"), texts, seconds)
-    return Row("HTTP: insert one triple, synced to disk", ours, theirs, "oxigraph serve, not synced")
+def writes(us: HTTPConnection, them: HTTPConnection, file: Path, seconds: float) -> Iterator[Row]:
+    ours = typical(partial(post, us, "/sparql", kind="update"), inserts("http"), seconds)
+    theirs = typical(partial(post, them, "/update", kind="update"), inserts("http"), seconds)
+    yield Row("HTTP: insert one triple, synced to disk", ours, theirs, "oxigraph serve, not synced")
+    for what, request in {
+        "download the graph": ("GET", "/store?default", None, {"Accept": N_TRIPLES}),
+        "upload the graph": ("POST", "/store?graph=urn:benchmark", file.read_bytes(), {"Content-Type": N_TRIPLES}),
+    }.items():
+        yield Row(f"HTTP: {what}", timed(send, us, *request), timed(send, them, *request))
 
 
-def from_redis(folder: Path, work: Workload, seconds: float) -> Row:
+def over_http(folder: Path, peer_folder: Path, file: Path, work: Workload, seconds: float) -> Iterator[Row]:
+    peer, began = free_port(), time.perf_counter()
+    with Server(folder, "--no-train", "--writable", "--timeout", "600") as server, server.connect() as us:
+        for what, text in (("exact answer", work.small[0]), ("prediction", hinted(work.one_hop)[0])):
+            post(us, "/sparql", text)
+            yield Row(f"HTTP: from start to the first {what}", time.perf_counter() - began)
+        with daemon(peer, BIN / "oxigraph", "serve", "-l", peer_folder, "-b", f"127.0.0.1:{peer}"):
+            us.close()  # Each part connects anew, since servers drop a connection that idles.
+            yield from rates(server.port, peer, work, seconds)
+            with closing(HTTPConnection("127.0.0.1", peer)) as them:
+                yield from exact(us, them, work, seconds)
+                them.close()
+                yield from predicted(us, work, seconds)
+                yield from writes(us, them, file, seconds)
+
+
+def fallback_and_redis(folder: Path, work: Workload, seconds: float) -> Iterator[Row]:
     """One server fills Redis, and the next finds each answer there."""
     port, texts = free_port(), list(dict.fromkeys(work.small))
+    options = ["--no-train", "--fallback", "--redis", f"redis://127.0.0.1:{port}"]
     with daemon(port, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""):
-        for _ in range(2):
-            options = ["--no-train", "--redis", f"redis://127.0.0.1:{port}"]
-            with Server(folder, *options) as server, server.connect() as connection:
-                eventually(lambda server=server: server.status()["workers"]["predictor"]["ready"])  # type: ignore[misc]
-                latency = typical(partial(post, connection, "/sparql", cache=""), texts, seconds)
-    return Row("HTTP: small exact query, from Redis after a restart", latency)
+        with Server(folder, *options) as server, server.connect() as us:
+            ask = partial(post, us, "/sparql")
+            ask(hinted(work.one_hop)[0])
+            yield Row("HTTP: prediction, one hop by --fallback", typical(ask, work.unanswered, seconds))
+            for text in texts:
+                ask(text, cache="")
+        with Server(folder, *options) as server, server.connect() as us:
+            post(us, "/sparql", hinted(work.one_hop)[0])
+            latency = typical(partial(from_cache, us), texts, seconds)
+    yield Row("HTTP: small exact query, from Redis after a restart", latency)
 
 
-def over_http(folder: Path, peer_folder: Path, work: Workload, seconds: float) -> Iterator[Row]:
-    peer = free_port()
-    with ExitStack() as stack:
-        server, rows = starting(folder, work, stack, ["--no-train", "--writable", "--timeout", "600"])
-        yield from rows
-        stack.enter_context(daemon(peer, BIN / "oxigraph", "serve", "-l", peer_folder, "-b", f"127.0.0.1:{peer}"))
-        yield from exact(server.port, peer, work, seconds)
-        yield from predicted(server.port, work, seconds)
-        yield updates(server.port, peer, seconds)
-    if shutil.which("redis-server"):
-        yield from_redis(folder, work, seconds)
-
-
-def from_the_command_line(folder: Path, peer_folder: Path, work: Workload) -> Iterator[Row]:
+def from_the_command_line(folder: Path, peer_folder: Path, work: Workload, seconds: float) -> Iterator[Row]:
     ours = partial(run, "boxql", "query", "--data", folder, "--format", "json")
     theirs = partial(run, "oxigraph", "query", "--location", peer_folder, "--results-format", "json", "--query")
-    for what, texts in (("small exact query", work.small), (f"{ROWS:,} rows of JSON", [work.large] * 3)):
-        yield Row(f"Command line: {what}", typical(ours, texts, 0), typical(theirs, texts, 0), "oxigraph query")
+    for what, texts in (("small exact query", work.small[:5]), (LARGE, [work.large] * 3)):
+        both = typical(ours, texts, seconds), typical(theirs, texts, seconds)
+        yield Row(f"Command line: {what}", *both, "oxigraph query")
     yield Row("Command line: prediction, one hop", timed(ours, hinted(work.one_hop)[0]))
+    ours = partial(run, "boxql", "update", "--data", folder)
+    theirs = partial(run, "oxigraph", "update", "--location", peer_folder, "--update")
+    texts = inserts("command")[:5]
+    both = typical(ours, texts, seconds), typical(theirs, texts, seconds)
+    yield Row("Command line: insert one triple", *both, "oxigraph update")
+    both = (
+        timed(run, "boxql", "export", "--data", folder, folder.parent / "ours.nq"),
+        timed(run, "oxigraph", "dump", "--location", peer_folder, "--file", folder.parent / "theirs.nq"),
+    )
+    yield Row("Command line: export", *both, "oxigraph dump")
+    yield Row("Command line: status", timed(run, "boxql", "status", "--data", folder))
+    yield Row("Command line: backup", timed(run, "boxql", "backup", "--data", folder, folder.parent / "backup"))
 
 
 def from_python(folder: Path, peer_folder: Path, work: Workload, seconds: float) -> Iterator[Row]:
-    store: Any = pyoxigraph.Store.read_only(str(peer_folder))
+    store: Any = pyoxigraph.Store(peer_folder)
     with boxql.open(folder) as database, warnings.catch_warnings(action="ignore"):
 
         def ours(text: str) -> object:
@@ -244,28 +295,39 @@ def from_python(folder: Path, peer_folder: Path, work: Workload, seconds: float)
         for what, texts in (("small exact query", work.small), (f"{ROWS:,} rows", [work.large] * 3)):
             theirs = typical(lambda text: [tuple(row) for row in store.query(text)], texts, seconds)
             yield Row(f"Python: {what}, as rdflib terms", typical(ours, texts, seconds), theirs, "pyoxigraph")
-        yield Row("Python: prediction, one hop", typical(ours, hinted(work.one_hop), 10 + seconds))
+        ours(hinted(work.two_hops)[0])
+        yield Row("Python: prediction, one hop", typical(ours, hinted(work.one_hop), seconds))
+        yield Row(f"Python: {len(work.anchors):,} anchors with PER", timed(ours, work.per_anchor))
+        both = (typical(update, inserts("python"), seconds) for update in (database.update, store.update))
+        yield Row("Python: insert one triple, synced to disk", next(both), next(both), "pyoxigraph, not synced")
+
+
+def measure(original: Path, scratch: Path, seconds: float) -> Iterator[Row]:
+    """Each part writes, so each has its own copy of both stores."""
+    work, file = workload(original), scratch / "graph.nt"
+    export_file(newest(original), file, graph="default")
+    yield from loading(file, scratch)
+
+    def copies(name: str) -> tuple[Path, Path]:
+        return shutil.copytree(original, scratch / name / "data"), shutil.copytree(peer, scratch / name / "peer")
+
+    peer = scratch / "oxigraph"
+    yield from over_http(*copies("http"), file, work, seconds)
+    yield from fallback_and_redis(copies("redis")[0], work, seconds)
+    yield from from_the_command_line(*copies("command"), work, seconds)
+    yield from from_python(*copies("library"), work, seconds)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path, help="a data folder with a model")
-    parser.add_argument("file", type=Path, help="the N-Triples file that was loaded into it")
+    parser.add_argument("folders", type=Path, nargs="+", help="data folders with a model")
     parser.add_argument("--seconds", type=float, default=2.0, help="how long each row is measured")
     options = parser.parse_args()
-    work, seconds = workload(options.folder), options.seconds
-    print(f"{newest(options.folder).triples:,} triples. Times are medians. Above 1x, boxql is the faster.\n")
-    print("| What | boxql | Beside | Theirs | Speed |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as directory:
-        scratch = Path(directory)
-        folder, peer_folder = shutil.copytree(options.folder, scratch / "data"), scratch / "oxigraph"
-        for rows in (
-            loading(options.file, scratch),
-            over_http(folder, peer_folder, work, seconds),
-            from_the_command_line(folder, peer_folder, work),
-            from_python(folder, peer_folder, work, seconds),
-        ):
-            for row in rows:
+    for folder in options.folders:
+        print(f"\n{newest(folder).triples:,} triples. Repeated times are medians. Above 1x, boxql is the faster.\n")
+        print("| What | boxql | Beside | Theirs | Speed |\n|---|--:|---|--:|--:|")
+        with tempfile.TemporaryDirectory() as scratch:
+            for row in measure(folder, Path(scratch), options.seconds):
                 print(row, flush=True)
 
 
