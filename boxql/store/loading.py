@@ -113,7 +113,11 @@ def _prefixes(source: Source) -> Iterator[tuple[str, str]]:
     start = parse(stream(source.chunks()), source.format, base_iri=source.base)
     with suppress(SyntaxError):
         next(start, None)
-    for name, namespace in start.prefixes.items():
+    declared = start.prefixes
+    # XML's default namespace only saves typing tags. As `:`, it would hide a telling name such as `foaf:`.
+    if source.format == RdfFormat.RDF_XML and declared.get("") in {declared[name] for name in declared if name}:
+        del declared[""]
+    for name, namespace in declared.items():
         with suppress(SyntaxError):
             parser = parse(f"@prefix {name}: <{namespace}> .", RdfFormat.TURTLE)
             if not list(parser) and parser.prefixes == {name: namespace}:
@@ -138,6 +142,5 @@ def _invalid(source: Source, error: SyntaxError, *, lenient: bool) -> InvalidInp
     line = f", line {rdfxml.failing_line(source, lenient=lenient)}" if xml else ""
     repairable = not lenient and source.format != RdfFormat.JSON_LD and (not xml or error.msg.startswith("error while"))
     kind = InvalidRdf if repairable else InvalidInput
-    return kind(
-        f"{source.name}{line}{',' if error.lineno else ':'} {fault(error)}. It was read as {source.format.name}."
-    )
+    place = f"{source.name}{line}{',' if error.lineno else ':'}"
+    return kind(f"{place} {fault(error)}. It was read as {source.format.name}.")

@@ -3,7 +3,7 @@
 import { counted, duration, empty, figure, fill, html, later, note } from "./dom.js";
 import { downloadButton, spreadsheet } from "./download.js";
 import { planView } from "./plan.js";
-import { hinted, hintVariables } from "./sparql.js";
+import { hinted, hintVariables, inTextOrder } from "./sparql.js";
 import { isPredicted, table } from "./table.js";
 
 // The characters of a graph that are shown. The download has them all.
@@ -11,8 +11,10 @@ const LONGEST_TURTLE = 100_000;
 
 /** `run` takes another query to put in this one's place. */
 export async function answerView(text, answer, run) {
-  const { model, notice, columns, rows } = answer;
+  const { model, notice, rows } = answer;
   const roles = columnRoles(text, answer);
+  const columns = rows && inTextOrder(answer.columns, text, [...roles.confidence, ...roles.evidence]);
+  answer = { ...answer, columns };
   const guesses = rows?.filter((row) => isPredicted(row, roles)) ?? [];
   const predict = html("button", { click: () => run(hinted(text)) }, "Predict the answers");
   const results = [

@@ -36,7 +36,12 @@ function apply(view, { label }, from, to) {
   view.dispatch({ changes: { from: 0, insert: missingPrefixes(view.state.doc.toString()) } });
 }
 
-const option = (iri, prefixes, type) => ({ label: written(iri, prefixes), detail: labelOf(iri), type, apply });
+const predicateOption = (iri, prefixes) => ({ label: written(iri, prefixes), detail: labelOf(iri), apply });
+
+function entityOption(iri, prefixes) {
+  const label = written(iri, prefixes);
+  return { label, displayLabel: labelOf(iri), detail: labelOf(iri) && label, apply };
+}
 
 function words(context) {
   const word = wordAt(context);
@@ -49,7 +54,7 @@ function words(context) {
     const others = new Set([...variablesIn(source.slice(0, from) + source.slice(context.pos)), "?confidence"]);
     return others.has(text) ? null : { from, options: [...others].map((label) => ({ label })) };
   }
-  const keywords = KEYWORDS.map((label) => ({ label, type: "keyword" }));
+  const keywords = KEYWORDS.map((label) => ({ label }));
   const names = Object.entries(prefixes).map(([name, detail]) => ({ label: `${name}:`, detail, apply }));
   return /[:<]/.test(text) ? null : { from, options: [...keywords, ...names] };
 }
@@ -59,7 +64,7 @@ async function predicates(context) {
   if (word?.kind !== "name") return null;
   const prefixes = word.text.startsWith("<") ? {} : word.prefixes;
   const all = await state.predicates.catch(() => []);
-  return { from: word.from, options: all.map(({ iri }) => option(iri, prefixes, "predicate")) };
+  return { from: word.from, options: all.map(({ iri }) => predicateOption(iri, prefixes)) };
 }
 
 async function entities(context) {
@@ -72,7 +77,7 @@ async function entities(context) {
   context.addEventListener("abort", () => {}, { onDocChange: true });
   const found = await findEntities(typed, word.prefixes[name]).catch(() => []);
   const known = new Set((await state.predicates.catch(() => [])).map(({ iri }) => iri));
-  const options = found.filter((iri) => !known.has(iri)).map((iri) => option(iri, word.prefixes, "entity"));
+  const options = found.filter((iri) => !known.has(iri)).map((iri) => entityOption(iri, word.prefixes));
   return { from: word.from, options, filter: false };
 }
 

@@ -1,10 +1,10 @@
 // A picture of one branch of a query DAG. What is given is on the left, and what is asked for on the right.
 
-import { html, svg } from "./dom.js";
+import { clipped, html, svg } from "./dom.js";
 import { nameOf } from "./names.js";
 
 const NODE = { width: 156, height: 36, letters: 20 };
-const STEP = { x: 316, y: 76 };
+const STEP = { x: 316, y: 108 };
 // How far apart the edges between the same two nodes bend.
 const BEND = 64;
 
@@ -63,7 +63,9 @@ function curve(edge, edges, places) {
     return { path, middle: { x: from.x, y: from.y - 0.75 * rise }, angle: 0 };
   }
   const side = order - (parallel.length - 1) / 2;
-  const bend = from.x === to.x ? { x: STEP.x * (0.7 + side / 2), y: 0 } : { x: 0, y: BEND * side };
+  // Within a column, an edge goes round any node that lies between its ends.
+  const detour = Math.abs(from.y - to.y) < 2 * STEP.y ? 0 : NODE.width * 1.4;
+  const bend = from.x === to.x ? { x: detour + NODE.width * side, y: 0 } : { x: 0, y: BEND * side };
   const at = (share) => ({ x: (from.x + to.x) / 2 + share * bend.x, y: (from.y + to.y) / 2 + share * bend.y });
   const path = `M${from.x},${from.y} Q${at(1).x},${at(1).y} ${to.x},${to.y}`;
   return { path, middle: at(0.5), angle: (Math.atan2(to.y - from.y, to.x - from.x) * 180) / Math.PI };
@@ -81,7 +83,5 @@ function nodeView(slot, { x, y }, kind) {
 }
 
 function caption(slot, x, y) {
-  const name = slotName(slot);
-  const short = name.length > NODE.letters ? `${name.slice(0, NODE.letters - 1)}…` : name;
-  return svg("text", { x, y }, svg("title", {}, slot), short);
+  return svg("text", { x, y }, svg("title", {}, slot), clipped(slotName(slot), NODE.letters));
 }

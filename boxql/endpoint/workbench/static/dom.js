@@ -40,4 +40,6 @@ export const figure = (number) => number.toLocaleString("en");
 
 export const counted = (number, noun) => `${figure(number)} ${noun}${number === 1 ? "" : "s"}`;
 
+export const clipped = (text, letters) => (text.length > letters ? `${text.slice(0, letters - 1)}…` : text);
+
 export const duration = (ms) => (ms < 1000 ? `${Math.ceil(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);

@@ -6,7 +6,7 @@ export const given = JSON.parse(document.getElementById("given").textContent);
 // Parsing much more than this freezes a tab.
 const LARGEST_MB = 64;
 
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;

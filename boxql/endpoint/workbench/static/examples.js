@@ -1,5 +1,6 @@
 // Example queries, made from the graph's own predicates and entities.
 
+import { clipped } from "./dom.js";
 import { query, stored } from "./endpoint.js";
 import { labelOf, learnLabels, nameOf } from "./names.js";
 import { localName, missingPrefixes, RDF, written } from "./sparql.js";
@@ -45,9 +46,17 @@ export async function findExamples() {
   await learnLabels(ranked.map(({ subject }) => subject));
   let path;
   for (const lead of ranked) path ??= await twoSteps(lead);
-  const found = [oneStep(ranked[0]), likeliest(ranked[0]), await reviewQueue(links), path].filter(Boolean);
+  const [best] = ranked;
+  const [ofBest, queue] = [[oneStep(best), likeliest(best)], await reviewQueue(links)];
+  // Where those that have a predicate seem complete, the better guesses are about those that lack it.
+  const found = (best.confidence > 0.5 ? [...ofBest, queue, path] : [queue, ...ofBest, path]).filter(Boolean);
   const examples = state.status.model.state === "ready" ? [...found, OVERVIEW] : [OVERVIEW, ...found];
-  return examples.map((example) => ({ ...example, text: missingPrefixes(example.text) + example.text }));
+  return examples.map(completed);
+}
+
+/** An IRI may say nothing, so the title goes along as a comment. No label may break out of it. */
+function completed({ title, about, text }) {
+  return { title, about, text: `${missingPrefixes(text)}# ${title.replace(/[\s\\]+/g, " ")}\n${text}` };
 }
 
 const someSubjects = (predicate) => `{ SELECT DISTINCT ?subject { ?subject ${predicate} [] } LIMIT ${anchors()} }`;
@@ -66,13 +75,15 @@ async function leadFor(predicate) {
   return row && { predicate, subject: row.subject.value, confidence: guess ? Number(guess.confidence.value) : 0 };
 }
 
+const brief = (entity) => clipped(nameOf(entity), 32);
+
 /** A predicate or a class in running text. */
 const spoken = (iri) =>
   labelOf(iri) || localName(iri).replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
 
 function oneStep({ subject, predicate }) {
   return {
-    title: `${nameOf(subject)}: ${spoken(predicate)}`,
+    title: `${brief(subject)}: ${spoken(predicate)}`,
     about: "Stored answers, then likely ones",
     text: `SELECT ?answer ?confidence ?why WHERE {
   APPROX TOP 5 EVIDENCE ?why {
@@ -132,7 +143,7 @@ async function twoSteps({ subject, predicate }) {
   const next = rows.map((row) => row.next.value).find((iri) => !SCHEMA.test(iri));
   if (!next) return null;
   return {
-    title: `${nameOf(subject)}: ${spoken(predicate)}, then ${spoken(next)}`,
+    title: `${brief(subject)}: ${spoken(predicate)}, then ${spoken(next)}`,
     about: "Two steps, where either may be missing",
     text: `SELECT DISTINCT ?answer ?confidence ?why WHERE {
   APPROX TOP 5 EVIDENCE ?why {

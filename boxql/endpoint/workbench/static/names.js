@@ -17,9 +17,10 @@ export async function learnLabels(iris) {
   const known = labels;
   const unknown = [...new Set(iris)].filter((iri) => !known.has(iri));
   if (!unknown.length) return;
-  const asked = `${values("?s", unknown)} ${values("?p", given.labels)}`;
+  // Without LATERAL, Oxigraph scans the store for the two tables' product.
   const rows = await stored(`SELECT ?s ?p ?label {
-    { ${asked} ?s ?p ?label } UNION { ${asked} GRAPH ?g { ?s ?p ?label } } FILTER(isLiteral(?label))
+    ${values("?s", unknown)} ${values("?p", given.labels)}
+    LATERAL { { ?s ?p ?label } UNION { GRAPH ?g { ?s ?p ?label } } } FILTER(isLiteral(?label))
   }`);
   for (const iri of unknown) known.set(iri, undefined);
   for (const { s, label } of rows.sort((a, b) => merit(a) - merit(b))) known.set(s.value, label.value.trim());

@@ -82,6 +82,14 @@ export function hintVariables(text) {
   return { confidence: allNamed ? named : [...named, "confidence"], evidence: after("EVIDENCE") };
 }
 
+/** Oxigraph sorts the columns of SELECT * by name. People expect the order of the text, with the hint's own last. */
+export function inTextOrder(columns, text, last) {
+  if (!/^[^{(]*\*/.test(text.replace(TOKEN, ""))) return columns;
+  const named = variablesIn(text).map((variable) => variable.slice(1));
+  const order = new Set([...named.filter((name) => !last.includes(name)), ...last, ...columns]);
+  return [...order].filter((name) => columns.includes(name));
+}
+
 /** A SELECT with the shortest hint added. */
 export function hinted(text) {
   const end = matches(text).find(([token]) => /^SELECT$/i.test(token)).index + "SELECT".length;
