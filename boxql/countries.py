@@ -21,6 +21,8 @@ FIELDS = [
     ("currencies", "currency", "Currency"),
     ("timezones", "timezone", "Timezone"),
 ]
+# The package still lists Serbia and Montenegro, beside the two countries that it became.
+DISSOLVED = "SCG"
 HIDDEN_PER_PREDICATE = 5
 HIDDEN_PREDICATES = ["borders", "subregion", "language", "currency"]
 
@@ -47,6 +49,7 @@ def _facts() -> Iterator[Triple]:
     records: list[Any] = sorted((country.info() for country in all_countries()), key=lambda r: r["name"])
     # Some countries are listed under two names, and some parts of countries under the code of the whole.
     by_code = {r["ISO"]["alpha3"]: r for r in sorted(records, key=lambda r: r.get("area") or 0) if r["ISO"]["alpha3"]}
+    by_code.pop(DISSOLVED, None)
     for _, record in sorted(by_code.items()):
         country = _node(record["name"])
         yield from _described(country, "Country", record["name"])

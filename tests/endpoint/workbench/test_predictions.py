@@ -17,6 +17,7 @@ def test_a_newcomer_runs_the_examples_reads_evidence_and_visits_an_entity(visit,
         expect(bench.answer.locator("tbody tr").first).to_be_visible()
 
     bench.button("A review queue").click()
+    expect(bench.button("Evidence").first).to_have_attribute("aria-expanded", "true")
     row = bench.answer.locator(".predicted").nth(1)
     subject, answer = row.get_by_role("link").all_inner_texts()
     expect(row.get_by_role("meter")).to_be_visible()

@@ -59,10 +59,8 @@ addEventListener("hashchange", () => {
 
 state.addEventListener("status", () => fill(byId("status"), statusPanel(state)));
 await state.refresh();
-if (state.status) {
-  showPlace();
-  showExamples();
-}
+showPlace();
+showExamples();
 state.addEventListener("model", showExamples);
 state.addEventListener("model", () => here().entity && showPlace());
 state.addEventListener("store", () => byId("examples").querySelector("button") || showExamples());

@@ -23,6 +23,7 @@ class State extends EventTarget {
       this.error = undefined;
     } catch (error) {
       this.error = error;
+      this.#predicates = undefined;
     }
     this.dispatchEvent(new Event("status"));
     if (this.status?.version !== before?.version) {

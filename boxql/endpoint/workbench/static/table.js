@@ -61,9 +61,10 @@ function whyButton({ value }, width) {
   let reasons;
   function toggle() {
     reasons ??= html("tr", { class: "reasons" }, html("td", { colspan: width }, evidenceView(value)));
-    if (reasons.isConnected) reasons.remove();
-    else button.closest("tr").after(reasons);
-    button.setAttribute("aria-expanded", reasons.isConnected);
+    const opening = !reasons.parentNode;
+    if (opening) button.closest("tr").after(reasons);
+    else reasons.remove();
+    button.setAttribute("aria-expanded", opening);
   }
   const button = html("button", { "aria-expanded": false, click: toggle }, "Evidence");
   return button;
