@@ -147,18 +147,14 @@ class Engine:
         lowering.lower(form)
         return lowering
 
-    def _fall_back(self, snapshot: Snapshot, query: Query, parsed: Parsed | None, probe: Answer) -> Answer:
+    def _fall_back(self, snapshot: Snapshot, query: Query, parsed: Parsed | None, exact: Answer) -> Answer:
         """Answers a SELECT as SELECT APPROX if it has no row even without its LIMIT and OFFSET."""
-        if not isinstance(probe.results, QuerySolutions):
-            return probe
-        found = _has_row(probe.results)
-        exact = self._exact(snapshot, query, parsed)
-        if found or not can_hint((parsed := parsed or self._parse(query)).tree):
+        if not can_hint((parsed := parsed or self._parse(query)).tree):
             return exact
-        if child(parsed.tree, "slice"):
-            unsliced = write(*(part for part in children(parsed.tree) if part.data not in ("slice", "order_by")))
-            if _has_row(self._exact(snapshot, replace(query, text=unsliced), parsed).results):
-                return exact
+        # Results can be read only once. Without its order, this second run ends at the first row.
+        probe = write(*(part for part in children(parsed.tree) if part.data not in ("slice", "order_by")))
+        if _has_row(self._exact(snapshot, replace(query, text=probe), parsed).results):
+            return exact
         try:
             guessed = self._hinted(snapshot, query, parsed, whole=True)
         except (NoModel, LimitExceeded, FolderError) as error:

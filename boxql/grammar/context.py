@@ -57,10 +57,10 @@ def context(path: Path, lowered: Replacements) -> Context:
     def waits(element: Tree) -> bool:
         return is_changing(element) or any(id(inner) not in lowered for inner in find(element, "block"))
 
-    outer, graph = outer_variables(path[:-1]), active_graph(path)
+    outer, graph = _seen_from_outside(path[:-1]), active_graph(path)
     sections = list(_enclosing(path[:-1], waits))
-    without, _ = settle(children(home), waits, outer)
-    around, pending = settle(children(home), lambda element: element is not block and waits(element), outer)
+    without, _ = settle(children(home), waits, *outer)
+    around, pending = settle(children(home), lambda element: element is not block and waits(element), *outer)
     supplied = binds(*elements_of(sections))
     filters = [
         condition
@@ -71,6 +71,9 @@ def context(path: Path, lowered: Replacements) -> Context:
     ]
     if not any(element is block for element in around):
         around = [block]
+    # What only adds to rows rejects none, unless something later looks at what it added.
+    while not (supplied or filters) and around[-1].data in ("optional", "bind"):
+        around.pop()
     return Context([*sections, Section(graph, without)], [*sections, Section(graph, around)], filters)
 
 
@@ -86,15 +89,19 @@ def remainder_sections(remainder: Tree, graph: str | None, added: Iterable[str])
             yield from remainder_sections(inner, graph, added)
 
 
-def settle(elements: Sequence[Tree], waits: Callable[[Tree], bool], outer: Set[str]) -> tuple[list[Tree], set[str]]:
+def settle(
+    elements: Sequence[Tree], waits: Callable[[Tree], bool], outer: Set[str], for_filters: Set[str] = frozenset()
+) -> tuple[list[Tree], set[str]]:
     """The elements that depend neither on one that waits nor on an `outer` variable, and the variables left pending.
 
-    Leaving the others out can only add solutions.
+    Leaving the others out can only add solutions. The variables `for_filters` are outer ones that only filters see.
     """
     kept: list[Tree] = []
     bound: set[str] = set()
     pending = set(outer)
     for element in sorted(elements, key=lambda element: element.data == "filter"):
+        if element.data == "filter":
+            pending |= for_filters - bound
         if element.data in (*ORDERED, "filter"):
             needs = mentions(element) & pending
         else:
@@ -112,6 +119,12 @@ def outer_variables(path: Path) -> set[str]:
     """What the left sides of the OPTIONAL and EXISTS on the way bind."""
     steps = pairwise(path)
     return binds(*(left for parent, step in steps if step.data != "minus" for left in _left_side(parent, step)))
+
+
+def _seen_from_outside(path: Path) -> tuple[set[str], set[str]]:
+    """Outer variables for all elements, as in EXISTS, and for filters alone, as in OPTIONAL."""
+    outer = outer_variables(path)
+    return outer if any(step.data == "exists" for step in path) else set(), outer
 
 
 def _left_side(parent: Tree, step: Tree) -> list[Tree]:
@@ -143,7 +156,7 @@ def _enclosing(path: Path, waits: Callable[[Tree], bool]) -> Iterator[Section]:
             hidden = set() if step.data in ("filter", "bind") else loose
             beside = [*_left_side(parent, step), *children(parent, "filter")]
             usable_ids = {id(element) for element in beside if not waits(element) and not mentions(element) & hidden}
-            kept, _ = settle(children(parent), _not_among(usable_ids), outer_variables(path[: depth + 1]))
+            kept, _ = settle(children(parent), _not_among(usable_ids), *_seen_from_outside(path[: depth + 1]))
             yield Section(active_graph(path[:depth]), kept)
         if not joined:
             loose |= mentions(step) - certain(*_left_side(parent, step))

@@ -103,7 +103,9 @@ def _named_tokens(parser: InteractiveParser, names: Names) -> Iterator[Token]:
                 elif before.type == "PREFIX":
                     names.prefixes[last.partition(":")[0]] = iri
             elif token.type == "PNAME" and last.type != "PREFIX":
-                if token.partition(":")[0] not in names.prefixes and (keyword := _leading_keyword(parser, token)):
+                if token.partition(":")[0] not in names.prefixes and (
+                    keyword := _leading_keyword(parser, token, names)
+                ):
                     token = keyword
                 else:
                     token.type, token.value = "IRI", f"<{names.expand(token)}>"
@@ -113,15 +115,17 @@ def _named_tokens(parser: InteractiveParser, names: Names) -> Iterator[Token]:
         yield token
 
 
-def _leading_keyword(parser: InteractiveParser, name: Token) -> Token | None:
+def _leading_keyword(parser: InteractiveParser, name: Token, names: Names) -> Token | None:
     """Oxigraph reads `GRAPH:g` as a keyword and a name, unless `GRAPH:` is a prefix. This takes the keyword off."""
     prefix = name.partition(":")[0]
-    kind = "A" if prefix == "a" else prefix.upper()
-    if prefix == "A" or kind in _TERMINALS or kind not in parser.accepts():
-        return None
-    parser.lexer_thread.state.line_ctr.char_pos -= len(name) - len(prefix)
-    parser.lexer_thread.state.line_ctr.column -= len(name) - len(prefix)
-    return name.update(kind, prefix)
+    for kind in parser.accepts() - _TERMINALS.keys():
+        keyword, rest = prefix[: len(kind)], prefix[len(kind) :]
+        is_followed = not rest or rest in names.prefixes or rest.upper().startswith(("NAMED", "SILENT"))
+        if keyword.upper() == kind and keyword != "A" and is_followed:
+            parser.lexer_thread.state.line_ctr.char_pos -= len(name) - len(keyword)
+            parser.lexer_thread.state.line_ctr.column -= len(name) - len(keyword)
+            return name.update(kind, keyword)
+    return None
 
 
 def _unexpected(token: Token, parser: InteractiveParser) -> InvalidInput:

@@ -41,7 +41,7 @@ class Translation:
 
     @property
     def is_all_links(self) -> bool:
-        """Whether links alone give every stored row. An existential variable that is only an object may be a literal."""
+        """Whether links alone give every stored row. An unused variable that is only an object may be a literal."""
         return self.is_whole and all(
             variables(branch) <= {*dag.outputs, *(str(edge.subject) for edge in branch)}
             for dag in self.dags

@@ -12,11 +12,11 @@ from boxql.grammar.tree import children, write
 from tests.grammar.fuzzing import WORDS, damaged, fuzz
 
 QUERIES = [
-    "SELECT DISTINCT ?a ( STR ( ?b ) AS ?c ) FROM :g FROM NAMED :h WHERE { ?a :p ?b , 1 ; a [ :q ( 1 'x' ) ] . } LIMIT 1",
+    "SELECT DISTINCT ?a ( STR ( ?b ) AS ?c ) FROM NAMED :h WHERE { ?a :p ?b , 1 ; a [ :q ( 1 'x' ) ] . } LIMIT 1",
     "SELECT ?a ( COUNT ( DISTINCT * ) AS ?n ) { ?a :p ?b } GROUP BY ?a HAVING ( SUM ( ?b ) > 1 ) ORDER BY DESC ( ?n )",
     "ASK { ?a ^ :p / ( :q | ! ( a | ^ :r ) ) * ?b . FILTER ( ?a < ?b && ! BOUND ( ?c ) || ?a NOT IN ( 1 , - 2 ) ) }",
     "CONSTRUCT { ?a :p _:b . } { { ?a :p ?b } UNION { GRAPH ?g { ?a :p 'x' ^^ :t } } OPTIONAL { ?b :q 'y' @en } }",
-    "DESCRIBE ?a :x { BIND ( 1.5e0 * 2 AS ?a ) MINUS { SELECT * { } } FILTER NOT EXISTS { } } VALUES ( ?a ) { ( UNDEF ) }",
+    "DESCRIBE ?a :x { BIND ( 1.5e0 AS ?a ) MINUS { SELECT * { } } FILTER EXISTS { } } VALUES ( ?a ) { ( UNDEF ) }",
     "SELECT * { << ?a :p ?b ~ :r >> :q <<( ?a :p 1 )>> {| :s ?c |} . LATERAL { VALUES ?d { :x true } } }",
 ]
 

@@ -44,10 +44,18 @@ def test_a_query_that_is_written_back_out_gives_the_same_solutions(text):
 
 
 @pytest.mark.parametrize(
-    "service", ["SERVICESILENT<urn:s>{}", "SERVICE:{}", "service#\n:{}", "?s?p?o.SERVICE<urn:s>{}"]
+    "service",
+    [
+        "SERVICESILENT<urn:s>{}",
+        "SERVICE:{}",
+        "SERVICESILENT:{}",
+        "SERVICEp:{}",
+        "service#\n:{}",
+        "?s?p?o.SERVICE<urn:s>{}",
+    ],
 )
 def test_a_service_is_seen_without_spaces_around_it(service):
-    text = f"PREFIX : <urn:s> ASK {{ {service} }}"
+    text = f"PREFIX : <urn:s> PREFIX p: <urn:s> ASK {{ {service} }}"
     assert [iri(clause).value for clause in find(parse_query(text).tree, "service")] == ["urn:s"]
     assert not is_plain(text)
 

@@ -26,41 +26,42 @@ def best_rows(block: Block, sources: Sequence[Candidates], sieves: Sequence[Siev
     top = limits.ROWS + 1 if block.hint.top is None else block.hint.top
     if not top or not sources:
         return [], 0
-    deepest = _CANDIDATES // max(source.shares for source in sources)
-    depth = top if not sieves and all(source.dag.is_whole for source in sources) else 2 * top + _GROWTH
+    is_whole = all(source.dag.is_whole for source in sources)
+    depth = top if is_whole and not sieves else 2 * top + _GROWTH
     width = CHEAP
     if any(source.is_blind for source in sources):
         depth = width = _CANDIDATES
+    depth = min(depth, _CANDIDATES // max(source.shares for source in sources))
     unfinished: set[Share] | None = None
     rows: list[Row] = []
     intersecting = 0
     while unfinished is None or unfinished:
-        depth = min(depth, deepest)
         batches = [source.ask(depth, width, unfinished) for source in sources]
         intersecting = intersecting or sum(batch.intersecting for batch in batches)
-        by_share = _by_share(block, sources[0].per, _sifted(block, batches, sieves), unfinished)
+        found = batches[0].rows if is_whole and len(batches) == 1 else _merged(block, batches)
+        for sieve in sieves:
+            found = found and sieve(found)
+        by_share = _by_share(block, sources[0].per, found, unfinished)
         unfinished = _unfinished(batches, by_share, top, unfinished)
         rows += [row for share, some in by_share.items() if share not in unfinished for row in some[:top]]
-        if len(rows) > limits.ROWS or (unfinished and depth == deepest and width > CHEAP):
+        deeper = min(depth * _GROWTH, _CANDIDATES // max(len(unfinished), 1))
+        if len(rows) > limits.ROWS or (unfinished and deeper <= depth and width > CHEAP):
             raise LimitExceeded(
                 f"The block at {place(block.tree)} has more candidates than the limit of {limits.ROWS} predicted rows. "
                 "Cut it with a smaller TOP or a higher MIN"
             )
-        depth, width = depth * _GROWTH, _CANDIDATES
+        depth, width = max(depth, deeper), _CANDIDATES
     return sorted(rows, key=attrgetter("confidence"), reverse=True), intersecting
 
 
-def _sifted(block: Block, batches: Sequence[Batch], sieves: Sequence[Sieve]) -> list[Row]:
+def _merged(block: Block, batches: Sequence[Batch]) -> list[Row]:
     """One row for each binding, with the best confidence that any way to it has."""
     key = picker(block.columns, block.keys)
     best: dict[object, Row] = {}
     ranked = sorted((row for batch in batches for row in batch.rows), key=attrgetter("number"))
     for row in sorted(ranked, key=attrgetter("confidence"), reverse=True):
         best.setdefault(key(row.terms), row)
-    rows = list(best.values())
-    for sieve in sieves:
-        rows = sieve(rows) if rows else rows
-    return rows
+    return list(best.values())
 
 
 def _by_share(block: Block, per: str | None, rows: list[Row], wanted: Set[Share] | None) -> dict[Share, list[Row]]:

@@ -66,6 +66,7 @@ class Queries:
                 "FILTER EXISTS {}",
                 "FILTER NOT EXISTS {}",
                 "GRAPH :other {}",
+                "GRAPH ?g {}",
             ]
             wrappers.append(f"{{{{ SELECT {self.some()} {{}} }}}}")
             kinds += [lambda wrapper=wrapper: wrapper.format(self.group(depth, aside)) for wrapper in wrappers]

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from boxql import limits
+from boxql.answer.blocks import cut
 from boxql.errors import LimitExceeded
 from tests.answer.blocks.asking import XSD, column, guesses
 from tests.graphs import GENRES
@@ -63,12 +64,20 @@ def test_per_counts_top_for_each_value(films):
     assert all(best[f":film{n}"] == f":{GENRES[n // 6 % 4]}" for n in range(0, 120, 10))
 
 
+def test_under_per_the_search_goes_deeper_for_the_few_values_that_need_it(films, monkeypatch):
+    monkeypatch.setattr(cut, "_CANDIDATES", 120 * 20)
+    block = "APPROX TOP 1 PER ?film MIN 0 { ?film :actor ?x }"
+    rows = guesses(films.rows(f"SELECT * {{ ?film :year [] {block} FILTER(?film != :film1 || ?x = :film2) }}"))
+    assert len(rows) == 120
+    assert [row["x"] for row in rows if row["film"] == ":film1"] == [":film2"]
+
+
 def test_per_may_name_a_variable_that_an_exact_pattern_binds(films):
     query = "SELECT * {{ APPROX {} MIN 0 {{ ?film :genre :Drama ; :year ?year }} }}"
     best = {row["year"]: row for row in reversed(guesses(films.rows(query.format(""))))}
-    cut = guesses(films.rows(query.format("TOP 1 PER ?year")))
-    assert {row["year"]: row for row in cut} == best
-    assert len(cut) == len(best) > 30
+    rows = guesses(films.rows(query.format("TOP 1 PER ?year")))
+    assert {row["year"]: row for row in rows} == best
+    assert len(rows) == len(best) > 30
 
 
 def test_a_confidence_under_per_does_not_depend_on_top(films):

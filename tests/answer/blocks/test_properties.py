@@ -69,11 +69,13 @@ def test_top_takes_the_best_of_the_rows_that_match_the_context(asker):
     for queries, dataset in generated(CASES // 3, everything=True):
         before, after = (queries.element(1, "exact") for _ in range(2))
         block = f"{queries.triple('predicted')} {queries.element(1, 'predicted')}"
-        text = f"SELECT * {dataset} {{ {before} APPROX MIN 0 % {{ {block} }} {after} }}"
+        around = queries.rng.choice(["{} {} {}", "{} {} {}", "{{ {} }} OPTIONAL {{ {} {} }}"])
+        text = f"SELECT * {dataset} {{ {around.format(before, f'APPROX MIN 0 % {{ {block} }}', after)} }}"
         deep, top = (ranking(asker.rows(text.replace("%", option))) for option in ("", "TOP 2"))
         assert top == pytest.approx({row: deep.get(row) for row in top}, rel=1e-3), text
         worst = min(top.values(), default=0)
         assert all(row in top for row, confidence in deep.items() if confidence > 1.01 * worst), text
+        assert len(top) >= min(2, len(deep)), text
         cut += len(top) < len(deep)
     assert cut > CASES / 30
 

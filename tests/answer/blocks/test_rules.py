@@ -118,6 +118,11 @@ class TestContext:
         assert len(deep) > 3
         assert ranking("TOP 3") == deep[:3]
 
+    def test_in_optional_a_pattern_counts_that_only_shares_a_name_with_the_left_side(self, films):
+        right = "APPROX TOP 1 { ?film :genre :Drama } MINUS { ?film :year ?year FILTER(?year != 1990) }"
+        rows = films.rows(f"SELECT * {{ :film0 :year ?year OPTIONAL {{ {right} }} }}")
+        assert column(guesses(rows), "film") == [":film60"]
+
     def test_a_later_block_starts_from_the_rows_of_an_earlier_one(self, films):
         first = "APPROX TOP 1 CONFIDENCE ?c { :film10 :genre ?genre }"
         second = "APPROX TOP 3 CONFIDENCE ?d { ?film :genre ?genre }"
@@ -166,11 +171,14 @@ class TestWhatIsPredicted:
     def test_a_fact_is_predicted_in_its_own_direction(self, films):
         assert column(films.rows("SELECT APPROX TOP 1 ?x { :person0 :citizenOf ?x }"), "x") == [":UK"]
         assert films.rows("SELECT APPROX MIN 0.1 ?x { ?x :citizenOf :person0 }") == []
-        known, knowing = (
-            {row["x"] for row in films.rows(f"SELECT APPROX TOP 0 ?x {{ {pattern} }}")}
-            for pattern in (":person0 :knows ?x", "?x :knows :person0")
-        )
-        assert known == set(column(films.rows("SELECT ?x { :person0 :knows ?x }"), "x")) != knowing
+        for pattern, fact in [
+            (":person0 :knows ?x", "“Person 0” :knows “{}”"),
+            ("?x :knows :person0", "“{}” :knows “Person 0”"),
+        ]:
+            (row,) = guesses(
+                films.rows(f"SELECT * {{ APPROX TOP 1 MIN 0 EVIDENCE ?why {{ {pattern} }} ?x rdfs:label ?name }}")
+            )
+            assert row["why"].startswith(f"Assumed: {fact.format(row['name'])}")
 
     def test_a_cycle_is_closed_by_a_scored_fact(self, films):
         cycle = ":person0 :bornIn ?city . ?city :locatedIn ?country . ?who :citizenOf ?country ; :bornIn ?city"
