@@ -2,9 +2,10 @@
 
 import secrets
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
-from boxql.answer.models import CARD, TrainingOptions, current_model
+from boxql.answer.models import TrainingOptions, current_model
 from boxql.errors import InvalidInput
 from boxql.store.export import copy_durably, copy_snapshot
 from boxql.store.folder import check, create, disk_errors, sync
@@ -23,20 +24,12 @@ def backup(folder: Path, target: Path) -> None:
             create(draft)
             TrainingOptions.read(folder).save(draft)
             # The model goes first, so that it is never newer than the store.
-            _copy_model(folder, draft)
+            if card := current_model(folder):
+                copy = replace(card, path=draft / card.path.relative_to(folder))
+                copy_durably(card.path, copy.path)
+                copy.save()
             copy_snapshot(newest(folder), draft)
             draft.replace(target)
             sync(target.parent)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-
-
-def _copy_model(folder: Path, target: Path) -> None:
-    """Copies again if the trainer switched models in the middle."""
-    while card := current_model(folder):
-        copy_durably(card.path, target / "models" / card.version)
-        sync(shutil.copyfile(folder / "models" / CARD, target / "models" / CARD))
-        sync(target / "models")
-        if (copy := current_model(target)) and copy.version == card.version:
-            return
-        shutil.rmtree(target / "models")

@@ -43,10 +43,12 @@ class Refusal(BoxqlError):
 
 
 def refuse(error: Exception) -> Reply:
-    """Plain text that names the cause. A fault of the server goes to the log, and not to the client."""
+    """Plain text that names the cause. A fault of the server goes only to the log, and one of the folder to both."""
     if not isinstance(error, BoxqlError):
         log.error("A request failed", exc_info=error)
         error = Refusal(500, "The server failed unexpectedly. Its log has the details.")
+    elif isinstance(error, FolderError):
+        log.error("%s", error)
     if not isinstance(error, Refusal):
         status = next((status for kind, status in ERROR_STATUS.items() if isinstance(error, kind)), 400)
         error = Refusal(status, str(error))

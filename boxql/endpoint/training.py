@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from boxql.answer.models import Progress, current_model
+from boxql.answer.models import Progress
 from boxql.endpoint.replies import Refusal, log
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.versions import Versions
 from boxql.endpoint.workers.process import Worker
-from boxql.errors import BoxqlError, FolderError, NoModel, TooLittleData
+from boxql.errors import FolderError, NoModel, TooLittleData
 from boxql.store.folder import training_lock
 
 # Clients such as rdflib write one triple a request, so re-embedding waits for the writes to pause.
@@ -86,9 +86,10 @@ class Training:
 
     def _wanted(self) -> bool:
         """Whether there is something to learn that has not been tried."""
-        status = self._versions.status
+        status, card = self._versions.status, self._versions.card
         untried = self._settings.train and status["triples"] and status["version"] != self._tried
-        return bool(untried and (status["model"]["changes_behind"] or not self.has_model))
+        current = self.has_model and card and card.follows(self._versions.options)
+        return bool(untried and (status["model"]["changes_behind"] or not current))
 
     def _due(self) -> bool:
         status, now = self._versions.status, time.monotonic()
@@ -97,28 +98,29 @@ class Training:
         return now >= self._not_before and (paused or enough)
 
     def _run(self) -> None:
-        before, began, card = self._versions.state, time.monotonic(), current_model(self._settings.data)
         try:
-            lock = training_lock(self._settings.data)
-        except (FolderError, OSError):  # `boxql train` is at work.
-            self.progress, self._not_before = None, began + RETRY_SECONDS
-            return
-        with lock:
-            error = self._train()
-        with suppress(BoxqlError, OSError):
-            self._versions.refresh()
-        now = time.monotonic()
+            with training_lock(self._settings.data):
+                self._versions.refresh()
+                if self._wanted():  # `boxql train` may just have done it.
+                    self._attempt()
+        except (FolderError, OSError):  # It is still at work, or the folder has a fault, which the backend logs.
+            self._not_before = time.monotonic() + RETRY_SECONDS
+        finally:
+            self.progress = None
+
+    def _attempt(self) -> None:
+        before, card, began = self._versions.state, self._versions.card, time.monotonic()
+        error = self._train()
+        after, now = self._versions.refresh(), time.monotonic()
         if error is None or isinstance(error, TooLittleData):
             # Resting as long as it ran keeps a trickle of writes from occupying the machine for good.
             rest = now - began if self.has_model else 0.0
             self._tried, self._not_before, self._retry = before.store, now + rest, RETRY_SECONDS
         else:
             self._not_before, self._retry = now + self._retry, min(2 * self._retry, LONGEST_RETRY_SECONDS)
-        failed = error or current_model(self._settings.data) == card
-        self._problems = {before.model: str(error or KEPT)} if failed else {}
-        self.progress = None
+        self._problems = {before.model: str(error or KEPT)} if error or self._versions.card == card else {}
         if not self._closed:
-            log.info("%s", self.problem or f"Model {self._versions.state.model} is serving.")
+            log.info("%s", self.problem or f"Model {after.model} is serving.")
 
     def _train(self) -> Exception | None:
         log.info("Re-embedding the changes." if self.has_model else "Training a model in the background.")

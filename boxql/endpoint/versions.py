@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from boxql.answer.models import TrainingOptions
+from boxql.answer.models import TrainingOptions, current_model
 from boxql.answer.status import folder_status
 
 
@@ -32,6 +32,6 @@ class Versions:
             before, self.status = self.status, folder_status(self._folder)
             if self.status["version"] != before["version"]:
                 self.written_at = time.monotonic()
-            excluded = TrainingOptions.read(self._folder).exclude_graphs
-            self.state = State(self.status["version"], self.status["model"]["version"], excluded)
+            self.card, self.options = current_model(self._folder), TrainingOptions.read(self._folder)
+            self.state = State(self.status["version"], self.status["model"]["version"], self.options.exclude_graphs)
             return self.state

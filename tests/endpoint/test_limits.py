@@ -18,7 +18,7 @@ ENDLESS = f"SELECT * {{ {PRODUCT} }}"
 
 @pytest.fixture(scope="module")
 def hasty(tmp_path_factory, films_file):
-    with Server(tmp_path_factory.mktemp("hasty"), films_file, "--timeout", "1", "--writable", "--no-train") as server:
+    with Server(tmp_path_factory.mktemp("hasty"), films_file, "--timeout", "2", "--writable", "--no-train") as server:
         yield server
 
 
@@ -30,6 +30,8 @@ def test_runaway_queries_are_stopped_while_other_clients_are_served(hasty):
     hidden = f"ASK {{ :film0 :year ?y OPTIONAL {{ ?x :age ?z FILTER NOT EXISTS {{ {PRODUCT} FILTER(RAND() > 1) }} }} }}"
     before, served = replaced(hasty, "reader"), 0
     with ThreadPoolExecutor() as clients:
+        while hasty.status()["workers"]["reader"]["ready"] < 3:  # Readers start as requests have to wait.
+            list(clients.map(hasty.query, ["ASK { FILTER(RAND()) }"] * 12))
         runaways = [clients.submit(hasty.query, query) for query in (RUNAWAY, hidden)]
         while not all(runaway.done() for runaway in runaways):
             assert hasty.query("ASK {}", NO_CACHE).json["boolean"]
@@ -39,11 +41,14 @@ def test_runaway_queries_are_stopped_while_other_clients_are_served(hasty):
     eventually(lambda: replaced(hasty, "reader") == before + 2)  # Their processes have ended, so the work has.
 
 
-@pytest.mark.parametrize("encoding", ["identity", "gzip"])
-def test_a_reply_that_passes_the_limit_after_its_200_fails_in_transfer(hasty, encoding):
-    with pytest.raises(IncompleteRead):
-        hasty.query(ENDLESS, {"Accept": "text/csv", "Accept-Encoding": encoding})
-    eventually(lambda: "A reply was cut short. Timeout" in hasty.log)
+def test_a_reply_that_passes_the_limit_after_its_200_fails_in_transfer(hasty):
+    before = replaced(hasty, "reader")
+    with ThreadPoolExecutor() as clients:
+        headers = [{"Accept": "text/csv", "Accept-Encoding": encoding} for encoding in ("identity", "gzip")]
+        replies = [clients.submit(hasty.query, ENDLESS, each) for each in headers]
+    assert [type(reply.exception()) for reply in replies] == [IncompleteRead] * 2
+    assert "A reply was cut short. Timeout" in hasty.log
+    eventually(lambda: replaced(hasty, "reader") == before + 2)
 
 
 def test_a_client_that_leaves_or_stalls_does_not_keep_its_reader(hasty):
@@ -73,6 +78,7 @@ def test_a_query_is_stopped_at_the_memory_limit(serve, films_copy):
     response = server.query(f"{ENDLESS} ORDER BY ?o")
     assert (response.status, "memory limit of 30 MB" in response.text) == (503, True)
     assert server.ask(":film0 :director :person0")
+    eventually(lambda: response.text in server.log)
 
 
 def test_a_killed_reader_costs_only_the_request_in_flight(films_server):

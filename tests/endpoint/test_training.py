@@ -28,7 +28,7 @@ def has_torch(process):
 def hasty_fallback(tmp_path_factory, trained_folder):
     """Starts with the module, so that it loads the model while other tests wait for theirs."""
     folder = shutil.copytree(trained_folder, tmp_path_factory.mktemp("hasty") / "data")
-    with Server(folder, "--timeout", "1", "--fallback", "--no-train") as server:
+    with Server(folder, "--timeout", "2", "--fallback", "--no-train") as server:
         yield server
 
 
@@ -132,6 +132,12 @@ def test_how_far_the_model_is_behind_survives_a_restart(serve, trained_copy):
     with Server(trained_copy, "--writable", "--no-train") as server:
         server.update("INSERT DATA { :a :b :c, :d } ; DELETE DATA { :film0 :year 1960 }")
     assert model(serve(trained_copy, "--no-train"))["changes_behind"] == 3
+
+
+def test_a_model_is_trained_again_when_a_graph_is_newly_excluded(serve, trained_copy):
+    server = serve(trained_copy, "--exclude-graph", "urn:guesses")
+    eventually(lambda: server.workers("trainer"))
+    assert (model(server)["state"], model(server)["changes_behind"]) == ("ready", 0)
 
 
 def test_serving_an_edited_file_rebuilds_the_store_and_keeps_the_model(serve, trained_copy, films_file, tmp_path):

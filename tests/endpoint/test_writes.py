@@ -101,7 +101,7 @@ def test_a_write_that_finds_no_room_says_so_and_loses_nothing(empty_server):
     writer.rlimit(resource.RLIMIT_FSIZE, (1024, resource.RLIM_INFINITY))
     response = empty_server.update(INCREMENT)
     writer.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
-    assert (response.status, "File too large" in response.text) == (507, True)
+    assert (response.status, "File too large" in response.text, response.text in empty_server.log) == (507, True, True)
     assert empty_server.query(COUNTER).rows == [{"n": "0"}]
     assert empty_server.update(INCREMENT).status == 204
     assert empty_server.query(COUNTER).rows == [{"n": "1"}]

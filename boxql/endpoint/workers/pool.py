@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from boxql import limits
-from boxql.endpoint.replies import Refusal
+from boxql.endpoint.replies import Refusal, log
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.process import Worker
 from boxql.errors import BoxqlError
@@ -63,7 +63,7 @@ class Pool:
                 more, value = worker.receive()
         finally:
             if more:
-                worker.kill()
+                worker.kill("The request was stopped, since its client left.")
         self._give(worker)
         if isinstance(value, Exception):
             raise value
@@ -177,7 +177,9 @@ class Pool:
                     self._dismiss(worker, f"The request was stopped at the memory limit of {memory} MB (--memory).")
                 elif worker.deadline is not None and time.monotonic() > worker.deadline:
                     self._dismiss(worker, f"Timeout: the request was stopped after {timeout:g} s (--timeout).")
-        self.replaced += 1
+        if not self._closed.is_set():
+            self.replaced += 1
+            log.warning("%s", worker.kill())
 
     def _dismiss(self, worker: Worker, fate: str | None = None) -> None:
         """Under the lock, so that no request is given a worker that is about to die."""
