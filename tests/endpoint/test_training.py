@@ -1,6 +1,7 @@
 """A server and its models: none yet, a damaged one, the first, and the next."""
 
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -12,7 +13,7 @@ from tests.graphs import films
 from tests.server import NO_CACHE, Server, eventually
 
 GENRE = "SELECT ?genre ?confidence { APPROX TOP 1 { :film0 :genre ?genre } }"
-STAGE = "INSERT { GRAPH <urn:boxql:predictions> { :a :b ?o } } WHERE { APPROX MIN 0.5 { :a :b ?o } }"
+STAGE = "INSERT { GRAPH <urn:boxql:predictions> { :a :b ?o } } WHERE { APPROX TOP 1 MIN 0 { :film0 :genre ?o } }"
 UNHINTED = "SELECT ?genre { :film0 :genre ?genre }"
 
 
@@ -28,7 +29,7 @@ def has_torch(process):
 def hasty_fallback(tmp_path_factory, trained_folder):
     """Starts with the module, so that it loads the model while other tests wait for theirs."""
     folder = shutil.copytree(trained_folder, tmp_path_factory.mktemp("hasty") / "data")
-    with Server(folder, "--timeout", "2", "--fallback", "--no-train") as server:
+    with Server(folder, "--timeout", "2", "--fallback", "--writable", "--no-train") as server:
         yield server
 
 
@@ -120,6 +121,18 @@ def test_fallback_predicts_in_other_processes_than_those_for_exact_queries(hasty
     assert hasty_fallback.query(UNHINTED).rows[0]["genre"] == ":Thriller"
     assert set(map(has_torch, hasty_fallback.workers("reader"))) == {False}
     assert any(map(has_torch, hasty_fallback.workers("predictor")))
+
+
+def test_loading_the_model_does_not_count_towards_the_time_limit(hasty_fallback):
+    (writer,) = hasty_fallback.workers("writer")
+    with ThreadPoolExecutor() as client:
+        staged = client.submit(hasty_fallback.update, STAGE)
+        eventually(lambda: has_torch(writer))
+        writer.suspend()
+        time.sleep(2.5)
+        writer.resume()
+    assert staged.result().status == 204
+    assert hasty_fallback.ask("GRAPH <urn:boxql:predictions> { :a :b :Thriller }")
 
 
 def test_the_time_limit_holds_in_the_anchors_of_a_block(hasty_fallback):

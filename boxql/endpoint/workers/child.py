@@ -26,11 +26,11 @@ class Role(Protocol):
     def start(self) -> object:
         """Gets ready for jobs, and returns what the front is told about that."""
 
-    def handle(self, job: Any, emit: Emit) -> object:
-        """Does one job and returns its last message. Earlier ones go through `emit`."""
+    def handle(self, job: Any) -> object:
+        """Does one job and returns its last message. Earlier ones go through the `emit` that the role was made with."""
 
 
-def work(make_role: Callable[[Settings], Role]) -> None:
+def work(make_role: Callable[[Settings, Emit], Role]) -> None:
     """Each message to the front is a pair: whether more follow for this job, and a value or an error."""
     _end_with_parent()
     channel = Channel(socket.socket(fileno=int(sys.argv[1])))
@@ -39,10 +39,10 @@ def work(make_role: Callable[[Settings], Role]) -> None:
         channel.send((True, value))
 
     with suppress(EOFError, ConnectionError):
-        role = make_role(channel.receive())
+        role = make_role(channel.receive(), emit)
         channel.send((False, _outcome(role.start)))
         while True:
-            channel.send((False, _outcome(role.handle, channel.receive(), emit)))
+            channel.send((False, _outcome(role.handle, channel.receive())))
 
 
 def _outcome(step: Callable[..., object], *arguments: object) -> object:

@@ -39,6 +39,12 @@ class Result(NamedTuple):
     whole: bool = True
 
 
+class Allowance(NamedTuple):
+    """From a worker: the job in hand has this long from now."""
+
+    seconds: float
+
+
 class Reroute(Exception):
     """The job needs the model, which this worker never loads."""
 

@@ -4,15 +4,16 @@ from contextlib import suppress
 
 from pyoxigraph import NamedNode
 
-from boxql.answer.engine import Engine, Query
+from boxql.answer.engine import Query
 from boxql.answer.models import current_model
 from boxql.endpoint.workers.child import work
+from boxql.endpoint.workers.engines import ModelEngine
 from boxql.endpoint.workers.reader import Reader
 from boxql.errors import BoxqlError, NoModel
 
 
 class Predictor(Reader):
-    engine_class = Engine
+    engine_class = ModelEngine
 
     def start(self) -> tuple[str, str] | None:
         """Returns the model's version and what is wrong with it, if it cannot be used."""

@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ import psutil
 from boxql.endpoint.replies import Refusal
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.channel import Channel
+from boxql.endpoint.workers.jobs import Allowance
 
 # Readers run side by side, one to a core. Threads within each would only take turns.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
@@ -44,10 +46,13 @@ class Worker:
     def receive(self) -> tuple[bool, Any]:
         """Whether more messages follow, and this one. The end of the process is a last message too."""
         try:
-            message: tuple[bool, Any] = self._channel.receive()
+            more, value = self._channel.receive()
+            while isinstance(value, Allowance):
+                self.deadline = time.monotonic() + value.seconds
+                more, value = self._channel.receive()
         except EOFError:
             return False, Refusal(503, self.kill())
-        return message
+        return more, value
 
     def megabytes(self) -> float:
         """Resident memory, less the mapped files where the system tells them apart."""

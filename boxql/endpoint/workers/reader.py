@@ -2,18 +2,19 @@
 
 import json
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 from pyoxigraph import QueryResultsFormat, QuerySolutions, QueryTriples, RdfFormat
 
-from boxql.answer.engine import Answer, Engine, Query
+from boxql.answer.engine import Answer, Query
 from boxql.endpoint.negotiation import GRAPHS, SOLUTIONS, not_acceptable
 from boxql.endpoint.replies import Refusal
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.child import Emit, work
-from boxql.endpoint.workers.jobs import BASE, Ask, Dump, Reroute, Result
+from boxql.endpoint.workers.engines import ExactEngine, ModelEngine
+from boxql.endpoint.workers.jobs import BASE, Ask, Dump, Result
 from boxql.endpoint.workers.sink import stream
-from boxql.endpoint.workers.targets import engine_settings, require_graph
+from boxql.endpoint.workers.targets import require_graph
 from boxql.errors import InvalidInput
 from boxql.store.export import export
 from boxql.store.snapshot import Snapshot, newest
@@ -21,17 +22,11 @@ from boxql.store.snapshot import Snapshot, newest
 NO_ROWS = "No stored rows. SELECT APPROX, or APPROX { ... } around a pattern, also gives likely ones."
 
 
-class ExactEngine(Engine):
-    @property
-    def predictors(self) -> NoReturn:
-        raise Reroute
-
-
 class Reader:
-    engine_class: type[Engine] = ExactEngine
+    engine_class: type[ModelEngine] = ExactEngine
 
-    def __init__(self, settings: Settings) -> None:
-        self.engine = self.engine_class(settings.data, engine_settings(settings))
+    def __init__(self, settings: Settings, emit: Emit) -> None:
+        self.engine, self._emit = self.engine_class(settings, emit), emit
         self._snapshot: Snapshot | None = None
 
     def start(self) -> object:
@@ -43,15 +38,15 @@ class Reader:
             self._snapshot = newest(self.engine.folder, self._snapshot)
         return self._snapshot
 
-    def handle(self, job: Ask | Dump, emit: Emit) -> Result | bytes:
+    def handle(self, job: Ask | Dump) -> Result | bytes:
         if isinstance(job, Dump):
-            return _dump(self.snapshot(), job, emit)
+            return _dump(self.snapshot(), job, self._emit)
         snapshot = self.snapshot(job.store)
         query = Query(job.text, job.default_graphs, job.named_graphs, BASE, job.approx)
         if job.explain:
             explanation = json.dumps(self.engine.explain(snapshot, query))
             return Result("application/json", snapshot.version, body=explanation.encode())
-        return _send(self.engine.query(snapshot, query), snapshot, job, emit)
+        return _send(self.engine.query(snapshot, query), snapshot, job, self._emit)
 
 
 def _send(answer: Answer, snapshot: Snapshot, ask: Ask, emit: Emit) -> Result | bytes:

@@ -12,16 +12,17 @@ NICENESS = 10
 
 
 class Trainer:
-    def __init__(self, settings: Settings) -> None:
-        self._folder = settings.data
+    def __init__(self, settings: Settings, emit: Emit) -> None:
+        self._folder, self._emit = settings.data, emit
 
     def start(self) -> None:
         os.nice(NICENESS)
 
-    def handle(self, resume: bool, emit: Emit) -> None:
+    def handle(self, resume: bool) -> None:
         from boxql.answer.training import train
 
-        train(self._folder, newest(self._folder), TrainingOptions.read(self._folder), resume=resume, progress=emit)
+        options = TrainingOptions.read(self._folder)
+        train(self._folder, newest(self._folder), options, resume=resume, progress=self._emit)
 
 
 if __name__ == "__main__":

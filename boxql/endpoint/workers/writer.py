@@ -2,12 +2,13 @@
 
 from functools import partial
 
-from boxql.answer.engine import Engine, Query
+from boxql.answer.engine import Query
 from boxql.answer.update import update
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.child import Emit, work
+from boxql.endpoint.workers.engines import ModelEngine
 from boxql.endpoint.workers.jobs import BASE, Drop, Update, Upload, Write, Written
-from boxql.endpoint.workers.targets import engine_settings, require_graph
+from boxql.endpoint.workers.targets import require_graph
 from boxql.errors import BoxqlError
 from boxql.store.loading import graph_name, load
 from boxql.store.source import Source, rdf_format
@@ -16,13 +17,13 @@ from boxql.store.writer import Writer
 
 
 class Committer:
-    def __init__(self, settings: Settings) -> None:
-        self._engine = Engine(settings.data, engine_settings(settings))
+    def __init__(self, settings: Settings, emit: Emit) -> None:
+        self._engine = ModelEngine(settings, emit)
 
     def start(self) -> None:
         self._writer = Writer(self._engine.folder)
 
-    def handle(self, writes: list[Write], emit: Emit) -> list[Written | BoxqlError]:
+    def handle(self, writes: list[Write]) -> list[Written | BoxqlError]:
         return self._writer.commit_together([partial(self._apply, write) for write in writes])
 
     def _apply(self, write: Write, transaction: Transaction) -> Written:
