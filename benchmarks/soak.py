@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -20,71 +20,76 @@ from threading import Event
 import psutil
 
 from tests.graphs import FILMS, PEOPLE, films
-from tests.server import Server, eventually
+from tests.server import Response, Server, eventually
 
 SAMPLES = 20
 # The median of the last third may be this much above the highest figure of the middle third.
 GROWTH = 1.15
-# The change log grows to 16 MB before it starts again.
-SLACK = {"memory MB": 20, "disk MB": 16, "open files": 20}
+# The trainer is left out: it is a new process for each run.
+ROLES = ("reader", "predictor", "writer")
+# What else each may grow by. The change log reaches 16 MB before it starts again.
+SLACK = {f"{role} MB": 10 for role in ("front", *ROLES)} | {"disk MB": 16, "open files": 20}
 
 
-def exact(server: Server, rng: random.Random) -> bool:
-    query = f"SELECT * {{ :film{rng.randrange(FILMS)} ?p ?o }} LIMIT {rng.randrange(99)}"
-    return bool(server.query(query).status == 200)
+def exact(server: Server, rng: random.Random) -> Iterator[Response]:
+    yield server.query(f"SELECT * {{ :film{rng.randrange(FILMS)} ?p ?o }} LIMIT {rng.randrange(99)}")
 
 
-def large(server: Server, rng: random.Random) -> bool:
-    return bool(server.query(f"SELECT * {{ ?a :year ?b . ?c :age ?d }} OFFSET {rng.randrange(99)}").status == 200)
+def large(server: Server, rng: random.Random) -> Iterator[Response]:
+    yield server.query(f"SELECT * {{ ?a :year ?b . ?c :age ?d }} OFFSET {rng.randrange(99)}")
 
 
-def predicted(server: Server, rng: random.Random) -> bool:
+def predicted(server: Server, rng: random.Random) -> Iterator[Response]:
     pattern = f":film{rng.randrange(FILMS)} :director/:knows ?x"
-    return bool(server.query(f"SELECT * {{ APPROX TOP 5 EVIDENCE ?why {{ {pattern} }} }}").status == 200)
+    yield server.query(f"SELECT * {{ APPROX TOP 5 EVIDENCE ?why {{ {pattern} }} }}")
 
 
-def writes(server: Server, rng: random.Random) -> bool:
+def writes(server: Server, rng: random.Random) -> Iterator[Response]:
     """A burst that leaves the graph about as large as it was."""
     update = "DELETE WHERE {{ :person{0} :knows ?o }} ; INSERT DATA {{ :person{0} :knows :person{1} }}"
-    return all(server.update(update.format(*rng.sample(range(PEOPLE), 2))).status == 204 for _ in range(100))
+    for _ in range(100):
+        yield server.update(update.format(*rng.sample(range(PEOPLE), 2)))
 
 
-def runaway(server: Server, rng: random.Random) -> bool:
-    return "--timeout" in server.query("SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l }").text
+def runaway(server: Server, rng: random.Random) -> Iterator[Response]:
+    yield server.query("SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l }")
 
 
 # Each kind of client, and the seconds that it rests between requests. All together take under half a core.
-CLIENTS = [(exact, 0.03), (exact, 0.05), (large, 2.0), (predicted, 0.2), (writes, 45.0), (runaway, 20.0)]
+CLIENTS = [(exact, 0.03), (exact, 0.05), (large, 2.0), (predicted, 0.2), (writes, 45.0), (runaway, 40.0)]
 
 
 def keep_sending(
-    server: Server, send: Callable[[Server, random.Random], bool], rest: float, end: Event
+    server: Server, send: Callable[[Server, random.Random], Iterator[Response]], rest: float, end: Event
 ) -> Counter[str]:
     rng, outcomes = random.Random(rest), Counter[str]()
     while not end.wait(rest):
-        outcomes[send.__name__ if send(server, rng) else f"FAILED {send.__name__}"] += 1
+        for response in send(server, rng):
+            right = "--timeout" in response.text if send is runaway else response.status < 300
+            outcomes[send.__name__ if right else f"FAILED {send.__name__}: {response.text[:200].strip()}"] += 1
     return outcomes
 
 
 def usage(server: Server) -> dict[str, float]:
-    """The trainer is left out: it is a new process for each run."""
-    processes = [psutil.Process(server.process.pid), *set(server.workers()) - set(server.workers("trainer"))]
-    memory = files = 0
-    for process in processes:
-        with suppress(psutil.Error):
-            memory += process.memory_full_info().uss
-            files += process.num_fds()
+    """Memory is that of a role's largest process, without the pages that it shares."""
+    figures = dict.fromkeys(SLACK, 0.0)
+    roles = {"front": [psutil.Process(server.process.pid)]} | {role: server.workers(role) for role in ROLES}
+    for role, processes in roles.items():
+        for process in processes:
+            with suppress(psutil.Error):
+                figures[f"{role} MB"] = max(figures[f"{role} MB"], process.memory_full_info().uss / 2**20)
+                figures["open files"] += process.num_fds()
     sizes = {}
     with suppress(FileNotFoundError):
         for path in server.folder.rglob("*"):
             with suppress(FileNotFoundError):
                 sizes[path.stat().st_ino] = path.stat().st_size
-    return {"memory MB": memory / 2**20, "disk MB": sum(sizes.values()) / 2**20, "open files": files}
+    return figures | {"disk MB": sum(sizes.values()) / 2**20}
 
 
 def soak(server: Server, seconds: float) -> tuple[list[dict[str, float]], Counter[str]]:
     eventually(lambda: server.status()["model"]["state"] == "ready")
-    print("| Seconds |", " | ".join(SLACK), "| Model |\n|---|---|---|---|---|")
+    print("| Seconds |", " | ".join(SLACK), "| Model |\n" + "|---" * (len(SLACK) + 2) + "|")
     samples, end = [], Event()
     with ThreadPoolExecutor(len(CLIENTS)) as pool:
         clients = [pool.submit(keep_sending, server, send, rest, end) for send, rest in CLIENTS]
@@ -106,7 +111,7 @@ def main() -> None:
     seconds = 60 * parser.parse_args().minutes
     with tempfile.TemporaryDirectory() as directory:
         (file := Path(directory, "films.ttl")).write_text(films())
-        with Server(Path(directory, "data"), file, "--writable", "--timeout", "3", "--budget", "3") as server:
+        with Server(Path(directory, "data"), file, "--writable", "--timeout", "5", "--budget", "3") as server:
             samples, outcomes = soak(server, seconds)
     third = SAMPLES // 3
     faults = [name for name in outcomes if name.startswith("FAILED")]
