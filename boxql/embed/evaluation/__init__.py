@@ -1,0 +1,1 @@
+"""Measures a model on facts that it has not seen."""

@@ -1,0 +1,63 @@
+"""Trains any of the models, and gives the evaluator one view of them all."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+
+from boxql.embed.box_model import BoxModel
+from boxql.embed.clock import Clock
+from boxql.embed.graph import Graph, Ids
+from boxql.embed.holdout import Holdout
+from boxql.embed.learning import Options, learn
+from boxql.embed.model import Model, Scorer
+from boxql.embed.papers.boxes import PaperBoxes
+from boxql.embed.papers.method import Method
+from boxql.embed.papers.negatives import entity_types
+from boxql.embed.papers.page import SE, TransE
+from boxql.embed.papers.points import GQE, MPQE
+from boxql.embed.papers.published import Published, fit
+from boxql.embed.search import Search
+
+
+@dataclass(frozen=True)
+class Contender:
+    scorer: Scorer
+    boxes: BoxModel | None = None
+    confident: bool = False  # whether its scores are the logarithms of confidences
+
+    @classmethod
+    def searching(cls, search: Search) -> Self:
+        """Scores as the endpoint does."""
+        return cls(lambda queries: search.answers(queries).log_p, search.links.model, confident=True)
+
+    @classmethod
+    @torch.no_grad()
+    def alone(cls, model: Model) -> Self:
+        return cls(model.cpu().scorer(), model if isinstance(model, BoxModel) else None)
+
+
+def train(method: Method, holdout: Holdout, is_a: int | None, clock: Clock, options: Options) -> Contender:
+    """Learns all of `holdout.full`. `is_a` is the predicate that gives an entity's class, if there is one."""
+    if method.model == "box":
+        return Contender.searching(learn(holdout, clock, options).learned.search(holdout.full, options.missing_rate))
+    torch.manual_seed(options.seed)
+    model = untrained(method, holdout.visible, entity_types(holdout.visible, is_a))
+    fit(model.to(options.device), holdout, clock, np.random.default_rng(options.seed))
+    return Contender.alone(model)
+
+
+def untrained(method: Method, graph: Graph, types: Ids) -> Published:
+    match method.model:
+        case "box-paper":
+            return PaperBoxes.of(graph, types, method)
+        case "page-transe":
+            return TransE(graph)
+        case "page-se":
+            return SE(graph)
+        case "gqe":
+            return GQE(graph, types)
+        case "mpqe":
+            return MPQE(graph, types, method.readout)
+    raise ValueError(f"{method.model} is not a published model")

@@ -1,0 +1,47 @@
+"""All that is measured of a model, on the held-out facts of a holdout whose visible facts it has learned."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from boxql.embed.evaluation.calibration import Calibration, calibration, everyday_questions
+from boxql.embed.evaluation.contender import Contender
+from boxql.embed.evaluation.overlap import Overlap, overlap
+from boxql.embed.evaluation.picture import Picture, picture
+from boxql.embed.evaluation.quality import Links, Quality, link_quality
+from boxql.embed.evaluation.questions import hard_queries
+from boxql.embed.holdout import Holdout
+from boxql.embed.queries import SHAPES
+from boxql.embed.ranks import ranks
+
+# Queries of each shape, and everyday questions. A small graph gets fewer, since they would only repeat its facts.
+PER_SHAPE, EVERYDAY, EVERYDAY_PER_FACT = 200, 4000, 10
+
+
+@dataclass(frozen=True)
+class Findings:
+    links: Links
+    shapes: dict[str, Quality]  # of those that the graph has a query of
+    overlaps: dict[str, Overlap]  # empty if the model has no boxes
+    calibration: Calibration | None  # None if it gives no confidences
+    picture: Picture | None
+
+
+def examine(contender: Contender, holdout: Holdout, seed: int, report: Callable[[float], None]) -> Findings:
+    """The questions depend on the seed and not on the model, so that two models compare."""
+    rngs, hidden = np.random.default_rng(seed).spawn(4), len(holdout.held_facts)
+    scorer, boxes, steps = contender.scorer, contender.boxes, len(SHAPES) + 2
+    report(0)
+    links, shapes, overlaps = link_quality(scorer, holdout, rngs[0]), {}, {}
+    for step, (name, shape) in enumerate(SHAPES.items(), 1):
+        report(step / steps)
+        examples = hard_queries(holdout, shape, min(PER_SHAPE, hidden), rngs[1])
+        if len(examples.answers):
+            shapes[name] = Quality.of(ranks(scorer, examples, holdout.full))
+            if boxes:
+                overlaps[name] = overlap(boxes, examples, holdout)
+    report(1 - 1 / steps)
+    everyday = everyday_questions(holdout, min(EVERYDAY, EVERYDAY_PER_FACT * hidden), rngs[2])
+    calibrated = calibration(scorer, everyday, holdout) if contender.confident else None
+    return Findings(links, shapes, overlaps, calibrated, picture(boxes, holdout, rngs[3]) if boxes else None)

@@ -1,0 +1,45 @@
+"""How well "the boxes intersect" tells answers from other entities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from boxql.embed.box_model import BoxModel
+from boxql.embed.graph import Flags
+from boxql.embed.holdout import Holdout
+from boxql.embed.intersection import intersects
+from boxql.embed.queries import Examples, Queries
+from boxql.embed.ranks import CELLS, stored_answers
+
+# Pairs of boxes that are compared at once.
+PAIRS = 8192
+FEWEST_QUERIES = 10
+
+
+@dataclass(frozen=True)
+class Overlap:
+    recall: float  # the share of the held-out answers whose box meets their query's
+    precision: float | None  # their share of all that is met and not stored; None if nothing is
+    share_of_entities: float  # that a query's box meets
+
+
+@torch.no_grad()
+def overlap(model: BoxModel, examples: Examples, holdout: Holdout) -> Overlap:
+    """Recall is over all examples. The rest takes a pass over all boxes for each query, so it is over the first few."""
+    queries = examples.queries[examples.asked]
+    caught = intersects(model, queries, torch.from_numpy(examples.answers)[:, None])
+    few = queries[: max(CELLS // holdout.full.entities, FEWEST_QUERIES)]
+    met = _meeting(model, few)
+    share = met.mean()
+    met[stored_answers(holdout.visible, few)] = False
+    precision = float(met[stored_answers(holdout.full, few)].sum() / met.sum()) if met.any() else None
+    return Overlap(float(caught.float().mean()), precision, float(share))
+
+
+@torch.no_grad()
+def _meeting(model: BoxModel, queries: Queries) -> Flags:
+    """[queries, entities]"""
+    everyone = torch.arange(len(model.centres.weight))[None]
+    parts = torch.split(everyone, max(PAIRS // len(queries), 1), 1)
+    return np.concatenate([intersects(model, queries, part).numpy() for part in parts], 1)

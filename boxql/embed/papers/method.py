@@ -1,0 +1,30 @@
+"""The names of the models and of their variants. Imports no torch."""
+
+from dataclasses import dataclass
+
+from boxql.errors import InvalidInput
+
+MODELS = ("box", "box-paper", "page-transe", "page-se", "gqe", "mpqe")
+READOUTS = ("sum", "max", "tm", "mlp")
+SCORES = ("volume", "pseudo-volume")
+
+
+@dataclass(frozen=True)
+class Method:
+    model: str = "box"
+    readout: str = "tm"  # of box-paper and mpqe
+    score: str = "volume"  # of box-paper
+
+    def __post_init__(self) -> None:
+        for option, choices in (("model", MODELS), ("readout", READOUTS), ("score", SCORES)):
+            if (given := getattr(self, option)) not in choices:
+                raise InvalidInput(f"--{option} must be {', '.join(choices[:-1])} or {choices[-1]}, not {given!r}")
+
+    @property
+    def variant(self) -> dict[str, str]:
+        """The options that this model heeds."""
+        heeded = {"box-paper": ("readout", "score"), "mpqe": ("readout",)}.get(self.model, ())
+        return {option: getattr(self, option) for option in heeded}
+
+    def __str__(self) -> str:
+        return " ".join([self.model, *self.variant.values()])
