@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from boxql.cli.demo import demo
+from boxql.cli.evaluate import evaluate
 from boxql.cli.export import backup, export
 from boxql.cli.load import load
 from boxql.cli.query import query, update
@@ -18,7 +19,7 @@ from boxql.cli.terminal import printable
 from boxql.cli.train import train
 from boxql.errors import BoxqlError
 
-COMMANDS = [serve, demo, load, train, query, update, status, export, backup]
+COMMANDS = [serve, demo, load, train, query, update, evaluate, status, export, backup]
 
 
 class Commands(click.Group):
