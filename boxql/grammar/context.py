@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import pairwise
 
+from boxql.grammar.pins import pins
 from boxql.grammar.scope import ORDERED, aggregates, binds, certain, is_changing, mentions
 from boxql.grammar.tree import Path, Replacements, Tree, body, children, find, group, position, write
 
@@ -74,7 +75,8 @@ def context(path: Path, lowered: Replacements) -> Context:
     # What only adds to rows rejects none, unless something later looks at what it added.
     while not (supplied or filters) and around[-1].data in ("optional", "bind"):
         around.pop()
-    return Context([*sections, Section(graph, without)], [*sections, Section(graph, around)], filters)
+    pinned = Section(None, list(pins(home, body(block))))
+    return Context([*sections, Section(graph, without), pinned], [*sections, Section(graph, around)], filters)
 
 
 def remainder_sections(remainder: Tree, graph: str | None, added: Iterable[str]) -> Iterator[Section]:

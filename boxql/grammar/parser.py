@@ -4,15 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
-from lark.parsers.lalr_interactive_parser import InteractiveParser
 
 from boxql import limits
 from boxql.errors import InvalidInput, LimitExceeded
 from boxql.grammar.names import Names
 from boxql.grammar.size import check_size, is_small
 from boxql.grammar.tree import Tree, invalid, place
+
+# Lark leaves most of this class untyped.
+InteractiveParser = Any
 
 _GRAMMAR = Path(__file__).with_name("sparql.lark")
 _OPENING = frozenset(["{", "(", "[", "<<", "<<(", "{|"])
@@ -67,7 +70,7 @@ def _lark() -> Lark:
 
 def _parse(text: str, base: str | None, start: str) -> Parsed:
     names = Names(base)
-    parser = _lark().parse_interactive(text, start)
+    parser: InteractiveParser = _lark().parse_interactive(text, start)
     feed = parser.parser_state.feed_token
     depth = 0
     try:

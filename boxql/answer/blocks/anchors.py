@@ -103,7 +103,7 @@ class Anchors:
             singles = [(name,) for name in sorted(wanted & factor.variables) if len(joint) > 1 and bound == limit]
             for variables in (joint, *singles):
                 table = self._table(factor, variables, limit if factor.listed & wanted else bound)
-                if table and wanted.intersection(table.variables):
+                if table and not wanted.isdisjoint(table.variables):
                     yield table
                     break
 
@@ -117,7 +117,7 @@ class Anchors:
         if len(full) < len(variables):
             rows = list(dict.fromkeys(tuple(row[column] for column in full) for row in rows))
         kept = tuple(variables[column] for column in full)
-        return Table(kept, rows, bool(factor.listed.intersection(kept)))
+        return Table(kept, rows, not factor.listed.isdisjoint(kept))
 
     def _report_overflow(self, wanted: Set[str], per: str | None) -> None:
         """A list or PER is meant as anchors. A label pattern binds most of a graph, and is no reason to refuse."""

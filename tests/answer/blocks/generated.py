@@ -87,6 +87,7 @@ class Queries:
     def filter(self):
         one, other = self.rng.sample(VARIABLES, 2)
         tests = [f"{one} != {other}", f"{one} != {self.rng.choice(ENTITIES)}", f"isIRI({one})", f"!BOUND({one})"]
+        tests += [f"{one} = {self.rng.choice(ENTITIES)}", f"{one} IN ({', '.join(self.rng.sample(ENTITIES, 4))})"]
         return f"FILTER({self.rng.choice(tests)})"
 
     def values(self):

@@ -85,6 +85,12 @@ class TestContext:
         rows = films.rows(f"SELECT ?genre ?confidence {{ {where.format(self.BLOCK)} }}")
         assert rows == films.rows(f"SELECT ?genre ?confidence {{ {COMEDY} }}")
 
+    @pytest.mark.parametrize("test", ["?x = :Paris", ":Paris = ?x", "?x IN (:Paris, :nobody)"])
+    @pytest.mark.parametrize("where", ["{{ ?x ?p ?o }} FILTER({})", "{{ ?x ?p ?o FILTER({}) }}"])
+    def test_a_filter_that_names_entities_supplies_them_as_anchors(self, films, where, test):
+        rows = films.rows(f"SELECT ?p ?o ?confidence {{ APPROX TOP 2 MIN 0 {where.format(test)} }}")
+        assert rows == films.rows("SELECT APPROX TOP 2 MIN 0 ?p ?o { :Paris ?p ?o }")
+
     def test_values_after_the_query_supply_anchors(self, films):
         assert column(films.rows(f"SELECT * {{ {self.BLOCK} }} VALUES ?film {{ :film20 }}"), "genre") == [":Western"]
 
