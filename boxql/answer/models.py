@@ -12,12 +12,13 @@ from typing import Any, Self
 
 from pyoxigraph import NamedNode
 
+from boxql.embed.papers.method import Method
 from boxql.errors import FolderError, InvalidInput
 from boxql.store.folder import sync, write_atomically
 
 PREDICTIONS_GRAPH = NamedNode("urn:boxql:predictions")
 CARD = "card.json"
-SERVING_MODELS = ("box",)
+SERVING_MODELS = ("box", "box-paper")
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ class TrainingOptions:
     budget: float | None = None
     seed: int = 0
     device: str = "auto"
-    model: str = "box"
+    model: str = Method.model
+    readout: str = Method.readout
+    score: str = Method.score
     missing_rate: float = 0.1
     exclude_graphs: tuple[str, ...] = ()
 
@@ -46,11 +49,21 @@ class TrainingOptions:
             raise InvalidInput(f"--device must be auto, cpu, cuda or cuda:N, not {self.device!r}")
         if self.model not in SERVING_MODELS:
             raise InvalidInput(f"--model must be {' or '.join(SERVING_MODELS)}, not {self.model!r}")
+        Method(self.model, self.readout, self.score)
         for graph in self.exclude_graphs:
             try:
                 NamedNode(graph)
             except ValueError as error:
                 raise InvalidInput(f"--exclude-graph needs an absolute IRI, not {graph!r}: {error}") from None
+
+    @property
+    def learning(self) -> tuple[str, frozenset[NamedNode]]:
+        """What is learned, and from what. Training cannot go on from a model that differs in this."""
+        return str(self.method), self.excluded
+
+    @property
+    def method(self) -> Method:
+        return Method(self.model, self.readout, self.score)
 
     @property
     def excluded(self) -> frozenset[NamedNode]:
@@ -87,8 +100,7 @@ class ModelCard:
 
     def follows(self, options: TrainingOptions) -> bool:
         """Whether it was trained with the options that decide what a model says."""
-        own = self.options
-        return (own.model, own.missing_rate, own.excluded) == (options.model, options.missing_rate, options.excluded)
+        return (self.options.learning, self.options.missing_rate) == (options.learning, options.missing_rate)
 
     def save(self) -> None:
         """Makes this the serving model, by one rename."""

@@ -13,9 +13,9 @@ from safetensors.torch import load_file, save_file
 
 from boxql.answer.vocabulary import Vocabulary
 from boxql.embed import files
+from boxql.embed.box_model import BoxModel
 from boxql.embed.graph import Graph, Ids
 from boxql.embed.learning import Learned
-from boxql.embed.rgcn import BoxRGCN
 from boxql.errors import NoModel
 
 FORMAT = 1
@@ -46,7 +46,7 @@ class Saved:
             tensors["retracted"].numpy(),
         )
 
-    def write(self, path: Path, probe: BoxRGCN, held: Ids) -> None:
+    def write(self, path: Path, probe: BoxModel, held: Ids) -> None:
         """Also writes what a later training goes on from: the held-out facts, and boxes that have not seen them."""
         arrays = {"factors": self.factors, "links": torch.tensor(self.links), "retracted": torch.tensor(self.retracted)}
         (path / TERMS).write_bytes(self.vocabulary.to_bytes())
@@ -62,7 +62,7 @@ class Saved:
         (path / MANIFEST).write_text(json.dumps(manifest))
 
 
-def read_probe(path: Path) -> tuple[BoxRGCN, Ids]:
+def read_probe(path: Path) -> tuple[BoxModel, Ids]:
     _verify(path, RESUMING)
     tensors = load_file(path / RESUMING)
     return files.restore_boxes(tensors, "probe"), tensors["held"].numpy()

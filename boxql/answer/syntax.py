@@ -15,7 +15,7 @@ _SENTENCE = re.compile(r"[A-Za-z][^,\"']* [^,\"']* [^,\"]*[a-zA-Z.]")
 
 def check_without_hints(store: Store, parsed: Parsed, base: str | None) -> None:
     """Has Oxigraph parse the query with spaces in place of its hints, which keeps every line and column."""
-    pieces, done = [], 0
+    pieces, done = list[str](), 0
     for token in (token for hint in find(parsed.tree, "hint") for token in tokens(hint)):
         assert token.start_pos is not None
         pieces += parsed.text[done : token.start_pos], re.sub(r"\S", " ", token)

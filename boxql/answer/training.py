@@ -11,12 +11,14 @@ import numpy as np
 import torch
 
 from boxql.answer.models import ModelCard, Progress, TrainingOptions, current_model, publish
+from boxql.answer.naming import TYPE
 from boxql.answer.saved import Saved, read_probe
 from boxql.answer.vocabulary import Vocabulary
 from boxql.embed.clock import Clock
 from boxql.embed.graph import Flags, Ids, among, distinct
 from boxql.embed.holdout import Holdout, choose
 from boxql.embed.learning import Options, Start, is_worse, learn
+from boxql.embed.papers.serving import untrained_boxes
 from boxql.errors import InvalidInput, NoModel
 from boxql.store.folder import disk_errors
 from boxql.store.snapshot import Snapshot
@@ -65,7 +67,8 @@ def train(
     holdout = Holdout.of(material.facts, material.held, len(vocabulary.entities), len(vocabulary.predicates))
     budget = options.budget or SECONDS + SECONDS_PER_LINK * len(material.facts)
     clock = Clock(began + budget, lambda stage, done: progress(Progress(stage, done)))
-    outcome = learn(holdout, clock, how, material.start)
+    untrained = partial(untrained_boxes, options.method, vocabulary.predicates.ids.get(TYPE))
+    outcome = learn(holdout, clock, how, material.start or untrained)
     if card and material.start and is_worse(outcome, material.start, holdout, how):
         return card
     progress(Progress("saving", 0.99))
@@ -99,7 +102,7 @@ def _changed(card: ModelCard, snapshot: Snapshot, options: TrainingOptions) -> M
     facts, before = distinct(links[:, :3]), distinct(saved.links[:, :3])
     fresh = ~among(facts, np.concatenate([before, saved.retracted]))
     changed = (fresh.sum() + (~among(before, facts)).sum()) / len(before)
-    if changed > AFRESH or (options.model, options.excluded) != (card.options.model, card.options.excluded):
+    if changed > AFRESH or options.learning != card.options.learning:
         return None
     deleted = (change.quad for change in snapshot.changes_since(card.store_version) or () if not change.added)
     gone = distinct(np.concatenate([before, saved.retracted, saved.vocabulary.links(deleted, options.excluded)[:, :3]]))

@@ -12,15 +12,14 @@ import click
 from boxql.cli import options
 from boxql.cli.terminal import printable, progress_bar, say
 from boxql.cli.train import training_options
-from boxql.embed.papers.method import MODELS, Method
+from boxql.embed.papers.method import MODELS, VARIANTS, Method
 from boxql.errors import InvalidInput
 
 
 @click.command()
 @options.data
 @options.option("--model", metavar="NAME", default="box", help=f"One of {', '.join(MODELS)}.")
-@options.option("--readout", metavar="NAME", help="For box-paper and mpqe: sum, max, tm (the default) or mlp.")
-@options.option("--score", metavar="NAME", help="For box-paper: volume (the default) or pseudo-volume.")
+@options.variant
 @options.option("--budget", type=float, metavar="SECONDS", help="Stop training by this time. Measuring follows.")
 @options.option("--seed", type=int, metavar="N", help="Seed of the choice of hidden facts, and of training.")
 @options.option("--device", metavar="D", help="auto, cpu, cuda or cuda:N.")
@@ -41,7 +40,8 @@ def evaluate(data: Path, model: str, as_json: bool, report: Path | None, **given
     """
     from boxql.store.snapshot import newest
 
-    method = _method(model, {name: value for name in ("readout", "score") if (value := given.pop(name))})
+    method = Method(model, **(variant := {name: value for name in VARIANTS if (value := given.pop(name))}))
+    method.heed(variant)
     snapshot, how = newest(data), training_options(data, {**given, "reset_options": False})
     if report and (report.is_dir() or not os.access(report if report.exists() else report.parent, os.W_OK)):
         raise InvalidInput(f"--report needs a file that can be written, and {report} is not one")
@@ -58,13 +58,6 @@ def evaluate(data: Path, model: str, as_json: bool, report: Path | None, **given
     finally:
         # The figures took minutes, so a fault in writing the page does not lose them.
         click.echo(json.dumps(found, indent=2)) if as_json else _print(found)
-
-
-def _method(model: str, variant: dict[str, str]) -> Method:
-    method = Method(model, **variant)
-    for option in variant.keys() - method.variant.keys():
-        raise InvalidInput(f"--model {model} has no --{option}")
-    return method
 
 
 def _print(found: dict[str, Any]) -> None:

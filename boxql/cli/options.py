@@ -34,12 +34,18 @@ loading = together(
     option("--syntax", metavar="NAME", help="ttl, nt, nq, trig, n3, rdf or jsonld, if the extension does not tell."),
 )
 
+variant = together(
+    option("--readout", metavar="NAME", help="For box-paper and mpqe: sum, max, tm (the default) or mlp."),
+    option("--score", metavar="NAME", help="For box-paper: volume (the default) or pseudo-volume."),
+)
+
 # Each is None or empty unless given, and then the folder's saved value holds.
 training = together(
     option("--budget", type=float, metavar="SECONDS", help="Stop training by this time at the latest."),
     option("--seed", type=int, metavar="N", help="Seed of the random numbers in training."),
     option("--device", metavar="D", help="auto, cpu, cuda or cuda:N."),
     option("--model", metavar="NAME", help="box, or box-paper for the method as it was published."),
+    variant,
     option("--missing-rate", type=float, metavar="P", help="The share of true facts that the graph lacks."),
     option("--exclude-graph", "exclude_graphs", multiple=True, metavar="IRI", help="Never learn from this graph."),
     option("--reset-options", is_flag=True, help="Forget the training options that the folder has saved."),

@@ -36,7 +36,9 @@ def training_options(folder: Path, given: dict[str, Any]) -> "TrainingOptions":
     from boxql.answer.models import TrainingOptions
 
     changes = {name: value for name, value in given.items() if value not in (None, ())}
-    return replace(TrainingOptions() if changes.pop("reset_options") else TrainingOptions.read(folder), **changes)
+    how = replace(TrainingOptions() if changes.pop("reset_options") else TrainingOptions.read(folder), **changes)
+    how.method.heed(changes)
+    return how
 
 
 def train_with_progress(folder: Path, how: "TrainingOptions") -> "ModelCard":

@@ -19,6 +19,8 @@ DEEPEST = 3
 class BoxModel(Model):
     """A subclass is rebuilt from its two sizes and its `state_dict`, so all that it must keep is a tensor."""
 
+    patience = 10  # the fewest steps between two checks of whether it still improves
+
     centres: Table
     log_offsets: Table
     biases: Table

@@ -6,12 +6,13 @@ from typing import TypeVar
 import torch
 from torch import Tensor, nn
 
+from boxql.embed.box_model import BoxModel
 from boxql.embed.graph import Graph
 from boxql.embed.growth import Module
 from boxql.embed.habits import Habits
 from boxql.embed.learning import Learned
 from boxql.embed.links import link_ranker
-from boxql.embed.rgcn import BoxRGCN
+from boxql.embed.papers.serving import saved_class
 from boxql.embed.rules import Rules
 from boxql.embed.search import blend_ranker
 
@@ -46,9 +47,9 @@ def restore_learned(tensors: Tensors) -> Learned:
     )
 
 
-def restore_boxes(tensors: Tensors, part: str) -> BoxRGCN:
+def restore_boxes(tensors: Tensors, part: str) -> BoxModel:
     with torch.device("meta"):
-        empty = BoxRGCN(len(tensors[f"{part}.chance"]), len(tensors[f"{part}.loops"]))
+        empty = saved_class(tensors, part)(len(tensors[f"{part}.biases.weight"]), len(tensors[f"{part}.loops"]))
     return _filled(empty, tensors, part)
 
 

@@ -6,10 +6,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from boxql.embed.box_model import DEEPEST
+from boxql.embed.box_model import DEEPEST, BoxModel
 from boxql.embed.graph import Graph, spans
 from boxql.embed.queries import Queries
-from boxql.embed.rgcn import BoxRGCN
 
 Module = TypeVar("Module", bound=nn.Module)
 
@@ -23,10 +22,10 @@ def inherit(new: Module, old: Module) -> Module:
 
 
 @torch.no_grad()
-def grown(old: BoxRGCN, graph: Graph) -> BoxRGCN:
+def grown(old: BoxModel, graph: Graph) -> BoxModel:
     """A new entity lands where its neighbours would look for it, with the bias of entities of its degree."""
     entities, relations = len(old.biases.weight), len(old.loops)
-    model = inherit(BoxRGCN(graph.entities, graph.relations), old)
+    model = inherit(type(old)(graph.entities, graph.relations), old)
     model.reach[relations:], model.reach[-2 * DEEPEST :] = old.reach.median(), old.reach[-2 * DEEPEST :]
     model.adapt(graph)
     if graph.entities == entities:

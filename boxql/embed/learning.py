@@ -5,7 +5,7 @@ trust them, and last goes back into the boxes.
 """
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from boxql.embed import ranker, rules
+from boxql.embed.box_model import BoxModel
 from boxql.embed.clock import Clock
 from boxql.embed.evidence import Evidence
 from boxql.embed.fit import Trainer
@@ -26,7 +27,6 @@ from boxql.embed.links import Links, link_ranker
 from boxql.embed.queries import ANSWERS_PER_QUESTION, ONE_HOP, SHAPES, Examples, one_hop_batches, sampled_batches
 from boxql.embed.ranker import Ranker
 from boxql.embed.ranks import ranks
-from boxql.embed.rgcn import BoxRGCN
 from boxql.embed.rules import Rules
 from boxql.embed.search import Search, blend_ranker
 
@@ -46,7 +46,7 @@ CLEARLY = 0.03
 
 @dataclass(frozen=True)
 class Learned:
-    boxes: BoxRGCN
+    boxes: BoxModel
     rules: Rules
     habits: Habits
     ranker: Ranker
@@ -75,15 +75,19 @@ class Start:
     """What an earlier training leaves to the next."""
 
     learned: Learned
-    probe: BoxRGCN  # the boxes as they were before the held-out facts went in
+    probe: BoxModel  # the boxes as they were before the held-out facts went in
     fresh: Ids  # the facts that have come since
     effort: float  # the share of a full training's work to do
+
+
+Origin = Start | Callable[[Graph], BoxModel]
+"""An earlier training, or what makes untrained boxes for a graph."""
 
 
 @dataclass(frozen=True)
 class Outcome:
     learned: Learned
-    probe: BoxRGCN
+    probe: BoxModel
     reciprocal_ranks: Floats  # of the exam's answers
 
     @property
@@ -108,11 +112,12 @@ def measure(search: Search, questions: Examples, holdout: Holdout) -> Floats:
     return 1 / ranks(lambda queries: search.answers(queries).log_p, questions, holdout.full)
 
 
-def learn(holdout: Holdout, clock: Clock, options: Options, start: Start | None = None) -> Outcome:
+def learn(holdout: Holdout, clock: Clock, options: Options, origin: Origin) -> Outcome:
+    start = origin if isinstance(origin, Start) else None
     torch.manual_seed(options.seed)
     rng, visible, effort = np.random.default_rng(options.seed), holdout.visible, start.effort if start else 1
     questions, slots = exam(holdout, options.seed)
-    probe, steps = _train_boxes(holdout, questions, clock, options.device, rng, start)
+    probe, steps = _train_boxes(holdout, questions, clock, options.device, rng, origin)
     size_query_boxes(probe, [holdout.links(slots[:8000]), *(holdout.queries(shape, 2000, rng) for shape in DEEP)])
 
     mined = rules.mine(visible, clock.stage("mining rules", 0.04), rng, effort)
@@ -161,22 +166,22 @@ def _train_boxes(
     clock: Clock,
     device: torch.device,
     rng: np.random.Generator,
-    start: Start | None,
-) -> tuple[BoxRGCN, int]:
+    start: Origin,
+) -> tuple[BoxModel, int]:
     visible = holdout.visible
-    if start:
+    if isinstance(start, Start):
         model, steps = grown(start.probe, visible).to(device), start.learned.steps
         batches = _mixed(visible, start.fresh[~among(start.fresh, holdout.held_facts)], rng)
         Trainer(model).settle(batches, clock.stage("updating the boxes", 0.2), start.effort * SETTLING * steps, AGAIN)
         return model.cpu(), steps
-    model = BoxRGCN(visible.entities, visible.relations).adapt(visible).to(device)
+    model = start(visible).to(device)
     trainer, epoch = Trainer(model), len(visible.slot_key) + len(visible.neighbour) // (2 * ANSWERS_PER_QUESTION)
     stage = clock.stage("training the boxes", 0.34)
     steps = trainer.improve(
         one_hop_batches(visible, BATCH, rng),
         stage,
         lambda: _box_mrr(model, questions, holdout),
-        max(epoch // BATCH, 10),
+        max(epoch // BATCH, model.patience),
     )
     trainer.settle(
         _mixed(visible, holdout.held_facts[:0], rng), clock.stage("training the boxes", 0.2), SETTLING * steps
@@ -185,7 +190,7 @@ def _train_boxes(
 
 
 @torch.no_grad()
-def _box_mrr(model: BoxRGCN, questions: Examples, holdout: Holdout) -> float:
+def _box_mrr(model: BoxModel, questions: Examples, holdout: Holdout) -> float:
     return float(np.mean(1 / ranks(model.scorer(), questions, holdout.full)))
 
 

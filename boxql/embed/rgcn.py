@@ -135,7 +135,7 @@ class BoxRGCN(BoxModel):
         outside = (stretches(query, answer.take(count.cumsum(0) - 1)) - OUTSIDE).relu().sum(1)
         per_query = total + OUTSIDE_WEIGHT * outside + DECAY * query.centre.square().sum(1)
         size = answer.centre.square().sum() + answer.log_offset.square().sum()
-        return (count.float() @ per_query - true.sum() + 2 * DECAY * size).div(len(answers))
+        return torch.div(count.float() @ per_query - true.sum() + 2 * DECAY * size, len(answers))
 
 
 @cache

@@ -1,6 +1,7 @@
 """Trains any of the models, and gives the evaluator one view of them all."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from boxql.embed.papers.negatives import entity_types
 from boxql.embed.papers.page import SE, TransE
 from boxql.embed.papers.points import GQE, MPQE
 from boxql.embed.papers.published import Published, fit
+from boxql.embed.papers.serving import untrained_boxes
 from boxql.embed.search import Search
 
 
@@ -41,7 +43,8 @@ class Contender:
 def train(method: Method, holdout: Holdout, is_a: int | None, clock: Clock, options: Options) -> Contender:
     """Learns all of `holdout.full`. `is_a` is the predicate that gives an entity's class, if there is one."""
     if method.model == "box":
-        return Contender.searching(learn(holdout, clock, options).learned.search(holdout.full, options.missing_rate))
+        learned = learn(holdout, clock, options, partial(untrained_boxes, method, is_a)).learned
+        return Contender.searching(learned.search(holdout.full, options.missing_rate))
     torch.manual_seed(options.seed)
     model = untrained(method, holdout.visible, entity_types(holdout.visible, is_a))
     fit(model.to(options.device), holdout, clock, np.random.default_rng(options.seed))

@@ -37,7 +37,7 @@ def picture(model: BoxModel, holdout: Holdout, rng: np.random.Generator) -> Pict
     query = Queries.one_hop(np.array([source]), np.array([2 * predicate]))
     hidden, stored = (stored_answers(graph, query)[1] for graph in (holdout.held, holdout.visible))
     others = np.setdiff1d(rng.permutation(holdout.full.entities)[:OTHERS], np.r_[hidden, stored])
-    groups = {"query": [source], "hidden": hidden[:ANSWERS], "stored": stored[:ANSWERS], "other": others}
+    groups = {"query": np.array([source]), "hidden": hidden[:ANSWERS], "stored": stored[:ANSWERS], "other": others}
     roles = [(int(entity), role) for role, entities in groups.items() for entity in entities]
     centres, offsets = extent(model.boxes(torch.tensor([entity for entity, _ in roles])))
     centres[:1], offsets[:1] = extent(model.encode(query))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -141,7 +141,7 @@ class PaperBoxes(BoxModel, Published):
         return scores
 
     def optimizer(self) -> torch.optim.Optimizer:
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [self.centres.weight], "lr": self.settings.centre_rate},
             {"params": [self.log_offsets.weight, self.encoder.variables]},
             {"params": self.encoder.matrices(), "lr": self.settings.matrix_rate},

@@ -1,0 +1,88 @@
+"""Runs on one thread and a budget of CPU time, each saved as it ends. And their tables."""
+
+import argparse
+import json
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, Self
+from unittest.mock import patch
+
+import numpy as np
+import torch
+
+from benchmarks.papers.splits import Split
+from boxql.embed.clock import Clock
+from boxql.embed.evaluation.contender import Contender, train
+from boxql.embed.learning import Options
+from boxql.embed.papers.method import Method
+from boxql.embed.papers.published import Batches, Published, fit
+
+Result = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Runs:
+    data: Path
+    results: Path
+    only: str
+    scale: float
+
+    @classmethod
+    def from_arguments(cls, description: str | None) -> Self:
+        parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+        parser.add_argument("data", type=Path, help="the folder of the graphs")
+        parser.add_argument("--results", type=Path, default=Path("build/papers"), help="runs found here are not redone")
+        parser.add_argument("--only", default="", metavar="REGEX", help="do only the runs with such a name")
+        parser.add_argument("--scale", type=float, default=1, help="multiplies every budget")
+        torch.set_num_threads(1)
+        return cls(**vars(parser.parse_args()))
+
+    def result(self, name: str, budget: float, run: Callable[[float], Result]) -> Result | None:
+        """None if the run is neither saved nor asked for."""
+        budget *= self.scale
+        path = self.results / f"{name} {budget:g}s.json".replace(" ", "_")
+        if not path.exists():
+            if not re.search(self.only, name):
+                return None
+            torch.manual_seed(0)
+            self.results.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps({"budget": budget, **run(budget)}))
+        result: Result = json.loads(path.read_text())
+        return result
+
+
+@contextmanager
+def cpu_clock(budget: float, result: Result) -> Iterator[Clock]:
+    """Training counts CPU time in place of wall time, so that other work on the machine does not shorten it."""
+    start = time.process_time()
+    with patch("boxql.embed.clock.time", SimpleNamespace(monotonic=time.process_time)):
+        yield Clock(start + budget, lambda stage, done: None)
+    result["seconds"] = time.process_time() - start
+
+
+def train_box(split: Split, budget: float) -> tuple[Contender, Result]:
+    result: Result = {}
+    with cpu_clock(budget, result) as clock:
+        return train(Method(), split.holdout(), split.is_a, clock, Options(0, torch.device("cpu"), 0.1)), result
+
+
+def train_published(model: Published, split: Split, budget: float, batches: Batches | None = None) -> Result:
+    result: Result = {}
+    with cpu_clock(budget, result) as clock:
+        result["history"] = fit(model, split.holdout(), clock, np.random.default_rng(0), batches)
+    return result
+
+
+def spent(result: Result) -> str:
+    return f"{result['seconds']:.0f} of {result['budget']:g}"
+
+
+def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n{title}\n")
+    for row in (columns, ["---"] * len(columns), *rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
