@@ -11,8 +11,9 @@ from itertools import product
 import numpy as np
 
 from benchmarks.papers.box_protocol import Protocol, mean
-from benchmarks.papers.runs import Result, Runs, print_table, spent
+from benchmarks.papers.runs import Result, Runs, spent
 from benchmarks.papers.splits import Split
+from benchmarks.tables import print_table
 from boxql.embed.evaluation.contender import untrained
 from boxql.embed.graph import Graph, Ids
 from boxql.embed.papers.boxes import GAMMAS, RATE, THINNEST, PaperBoxes, Settings

@@ -9,8 +9,9 @@ from functools import partial
 import numpy as np
 
 from benchmarks.papers.page_protocol import Protocol
-from benchmarks.papers.runs import Result, Runs, print_table, spent
+from benchmarks.papers.runs import Result, Runs, spent
 from benchmarks.papers.splits import Split
+from benchmarks.tables import print_table
 from boxql.embed.graph import among, distinct
 
 # CPU seconds of training: for each of PAGE's models, and for box.

@@ -4,7 +4,7 @@ import argparse
 import json
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,9 +80,3 @@ def train_published(model: Published, split: Split, budget: float, batches: Batc
 
 def spent(result: Result) -> str:
     return f"{result['seconds']:.0f} of {result['budget']:g}"
-
-
-def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print(f"\n{title}\n")
-    for row in (columns, ["---"] * len(columns), *rows):
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)

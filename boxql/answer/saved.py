@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save_file
 
 from boxql.answer.vocabulary import Vocabulary
 from boxql.embed import files
-from boxql.embed.box_model import BoxModel
+from boxql.embed.box_model import BoxModel, Factors
 from boxql.embed.graph import Graph, Ids
 from boxql.embed.learning import Learned
 from boxql.errors import NoModel
@@ -28,7 +28,7 @@ class Saved:
 
     vocabulary: Vocabulary
     learned: Learned
-    factors: torch.Tensor
+    factors: Factors
     links: Ids  # [n, 4] that it was trained on
     graph: Graph  # of those links
     retracted: Ids  # [n, 3] facts that were deleted, but that the boxes may remember
@@ -40,7 +40,7 @@ class Saved:
         return cls(
             Vocabulary.from_bytes((path / TERMS).read_bytes()),
             files.restore_learned(tensors),
-            tensors["factors"],
+            (tensors["factors.0"], tensors["factors.1"]),
             tensors["links"].numpy(),
             files.restore_arrays(Graph, tensors, "graph"),
             tensors["retracted"].numpy(),
@@ -48,7 +48,8 @@ class Saved:
 
     def write(self, path: Path, probe: BoxModel, held: Ids) -> None:
         """Also writes what a later training goes on from: the held-out facts, and boxes that have not seen them."""
-        arrays = {"factors": self.factors, "links": torch.tensor(self.links), "retracted": torch.tensor(self.retracted)}
+        arrays = {f"factors.{number}": part for number, part in enumerate(self.factors)}
+        arrays |= {"links": torch.tensor(self.links), "retracted": torch.tensor(self.retracted)}
         (path / TERMS).write_bytes(self.vocabulary.to_bytes())
         try:
             save_file(files.flatten_learned(self.learned) | files.flatten(graph=self.graph) | arrays, path / SERVING)

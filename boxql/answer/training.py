@@ -16,7 +16,7 @@ from boxql.answer.saved import Saved, read_probe
 from boxql.answer.vocabulary import Vocabulary
 from boxql.embed.clock import Clock
 from boxql.embed.graph import Flags, Ids, among, distinct
-from boxql.embed.holdout import Holdout, choose
+from boxql.embed.holdout import Holdout, choose_like_missing
 from boxql.embed.learning import Options, Start, is_worse, learn
 from boxql.embed.papers.serving import untrained_boxes
 from boxql.errors import InvalidInput, NoModel
@@ -92,7 +92,8 @@ def _whole(snapshot: Snapshot, options: TrainingOptions) -> Material:
     vocabulary = Vocabulary()
     links = vocabulary.links(snapshot.store, options.excluded)
     facts = distinct(links[:, :3])
-    return Material(vocabulary, links, facts, choose(len(facts), np.random.default_rng(options.seed)), facts[:0])
+    chosen = choose_like_missing(facts, options.missing_rate, np.random.default_rng(options.seed))
+    return Material(vocabulary, links, facts, chosen, facts[:0])
 
 
 def _changed(card: ModelCard, snapshot: Snapshot, options: TrainingOptions) -> Material | None:
@@ -106,7 +107,8 @@ def _changed(card: ModelCard, snapshot: Snapshot, options: TrainingOptions) -> M
         return None
     deleted = (change.quad for change in snapshot.changes_since(card.store_version) or () if not change.added)
     gone = distinct(np.concatenate([before, saved.retracted, saved.vocabulary.links(deleted, options.excluded)[:, :3]]))
-    chosen = among(facts, held) | fresh & choose(len(facts), np.random.default_rng([options.seed, len(facts)]))
+    lots = np.random.default_rng([options.seed, len(facts)])
+    chosen = among(facts, held) | fresh & choose_like_missing(facts, options.missing_rate, lots)
     effort = float(np.interp(changed, (0, AFRESH), EFFORT))
     retracted, start = gone[~among(gone, facts)], Start(saved.learned, probe, facts[fresh], effort)
     unchanged = np.array_equal(distinct(links), distinct(saved.links)) and np.array_equal(retracted, saved.retracted)

@@ -18,6 +18,7 @@ from boxql.cli.status import status
 from boxql.cli.terminal import printable
 from boxql.cli.train import train
 from boxql.errors import BoxqlError
+from boxql.memory import keep_freed_memory
 
 COMMANDS = [serve, demo, load, train, query, update, evaluate, status, export, backup]
 
@@ -29,6 +30,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        keep_freed_memory()
         try:
             super().invoke(ctx)
             sys.stdout.flush()

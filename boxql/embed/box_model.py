@@ -15,6 +15,9 @@ from boxql.embed.tables import Table
 # Larger queries share their reach by depth, and by whether branches meet at the target.
 DEEPEST = 3
 
+Factors = tuple[Tensor, Tensor]
+"""Each has a row for every entity."""
+
 
 class BoxModel(Model):
     """A subclass is rebuilt from its two sizes and its `state_dict`, so all that it must keep is a tensor."""
@@ -44,11 +47,11 @@ class BoxModel(Model):
         """The boxes of the one-hop queries from `boxes` [questions, n] along `relations` [questions, 1]."""
 
     @abstractmethod
-    def factors(self) -> Tensor:
-        """The part of `scores` that depends on the entities alone."""
+    def factors(self, first: int = 0) -> Factors:
+        """The part of `scores` that depends on the entities alone, from this one on."""
 
     @abstractmethod
-    def scores(self, boxes: Boxes, factors: Tensor) -> Tensor:
+    def scores(self, boxes: Boxes, factors: Factors) -> Tensor:
         """[queries, entities]"""
 
     def boxes(self, entities: Tensor) -> Boxes:

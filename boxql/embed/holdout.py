@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
-from boxql.embed.graph import Flags, Graph, Ids
+from boxql.embed.graph import Flags, Graph, Ids, directed, row_keys
 from boxql.embed.queries import Examples, Queries, Shape, sample
 from boxql.embed.ranks import stored_answers
 from boxql.errors import TooLittleData
@@ -13,10 +14,31 @@ from boxql.errors import TooLittleData
 SHARE = 0.1
 # More held-out facts than this teach the rankers little more, and fewer than this say nothing.
 MOST, FEWEST = 20_000, 10
+# Chance alone can make two predicates agree a little more than the missing rate allows.
+LEEWAY = 1.25
 
 
 def choose(facts: int, rng: np.random.Generator) -> Flags:
     return rng.random(facts) < _rate(facts)
+
+
+def choose_like_missing(facts: Ids, missing_rate: float, rng: np.random.Generator) -> Flags:
+    """Chooses as facts seem to go missing. A fact that the graph always stores twice goes missing twice.
+
+    If facts went missing one by one, a predicate and its inverse would disagree on about `missing_rate` of them. Where
+    they disagree less, that many more facts share the lot of their pair of entities.
+    """
+    source, relation, target = directed(facts).T
+    pair = np.unique(row_keys(np.c_[source, target]), return_inverse=True)[1]
+    has = sparse.csr_array((np.ones(len(pair)), (pair, relation)), (len(pair), relation.max(initial=1) + 1))
+    both = sparse.coo_array(has.T @ has)
+    sizes, agreement = both.diagonal(), np.zeros(both.shape[0])
+    shares = both.data / np.maximum(sizes[both.row], sizes[both.col])
+    np.maximum.at(agreement, both.row, shares * (both.row != both.col))
+    alone = LEEWAY * (1 - agreement[2 * facts[:, 1]]) / missing_rate
+    unordered = np.minimum(*np.split(pair, 2))
+    tied = rng.random(len(pair))[unordered] > alone
+    return np.where(tied, (rng.random(len(pair)) < _rate(len(facts)))[unordered], choose(len(facts), rng))
 
 
 def _rate(facts: int) -> float:

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from boxql.embed import ranker, rules
-from boxql.embed.box_model import BoxModel
+from boxql.embed.box_model import BoxModel, Factors
 from boxql.embed.clock import Clock
 from boxql.embed.evidence import Evidence
 from boxql.embed.fit import Trainer
@@ -56,7 +56,7 @@ class Learned:
 
     @torch.no_grad()
     def search(
-        self, graph: Graph, missing_rate: float, factors: torch.Tensor | None = None, memorised: Graph | None = None
+        self, graph: Graph, missing_rate: float, factors: Factors | None = None, memorised: Graph | None = None
     ) -> Search:
         factors = self.boxes.factors() if factors is None else factors
         links = Links(self.boxes, factors, Evidence(graph, self.rules, self.habits), memorised)

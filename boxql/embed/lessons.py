@@ -57,14 +57,14 @@ def query_lessons(search: Search, full: Graph, count: int, rng: np.random.Genera
         rows = np.flatnonzero(busy | (rng.random(len(queries)) < IDLE_KEPT) | (np.arange(len(queries)) == 0))
         rows = rows[:QUERIES_PER_LESSON]
         reach = search.reach(queries[rows])
-        mix, features = search.whole_query(queries[rows], reach)
-        mix.masked_fill_(reach.stored | reach.log_p.isinf(), NEVER)
+        whole = search.whole_query(queries[rows], reach)
+        mix = whole.mix.masked_fill(reach.stored | reach.log_p.isinf(), NEVER)
 
         def shortlist(extra: Tensor) -> tuple[Tensor, Features]:
-            searched = features.candidate[..., 0].topk(min(PROPOSED, graph.entities)).indices
+            searched = whole.searched.topk(min(PROPOSED, graph.entities)).indices
             searched = searched[:, torch.arange(PROPOSED) % searched.shape[1]]
             candidates = torch.cat([searched, extra, mix.topk(min(BEST_BOXES, graph.entities)).indices], 1)
-            return candidates, _picked(features, candidates)
+            return candidates, whole.features(candidates)
 
         # A query with thousands of answers would otherwise drown the rest.
         weights = np.where(busy, 1, 1 / IDLE_KEPT) / np.sqrt(

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from boxql.embed import evidence
-from boxql.embed.box_model import BoxModel
+from boxql.embed.box_model import BoxModel, Factors
 from boxql.embed.boxes import Boxes, closeness, stretches
 from boxql.embed.evidence import Evidence
 from boxql.embed.graph import Graph, Ids
@@ -48,16 +48,18 @@ class Guesses:
 
 
 class Links:
-    def __init__(self, model: BoxModel, factors: Tensor, evidence: Evidence, memorised: Graph | None = None) -> None:
+    def __init__(self, model: BoxModel, factors: Factors, evidence: Evidence, memorised: Graph | None = None) -> None:
         self.model, self.factors, self.evidence, self.graph = model, factors, evidence, evidence.graph
         self.memorised = memorised
         self.degrees = self.graph.degrees
         self.absent = torch.tensor(np.flatnonzero(self.degrees == 0))
-        self.facts = np.bincount(self.graph.slots()[1], np.diff(self.graph.first_edge), self.graph.relations).astype(
-            np.int64
-        )
-        slots = np.bincount(self.graph.slots()[1], minlength=self.graph.relations)
+        relations, sizes = self.graph.slots()[1], np.diff(self.graph.first_edge)
+        self.facts = np.bincount(relations, sizes, self.graph.relations).astype(np.int64)
+        slots = np.bincount(relations, minlength=self.graph.relations)
         self._sizes = torch.tensor(np.c_[self.facts, slots, slots[np.arange(len(slots)) ^ 1]]).log1p().float()
+        # The most answers that any question of each relation has.
+        self.widest = np.ones(self.graph.relations, np.int64)
+        np.maximum.at(self.widest, relations, sizes)
 
     def scores(self, boxes: Boxes) -> Tensor:
         return self.model.scores(boxes, self.factors).index_fill_(1, self.absent, NEVER)

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 from torch_geometric.nn import MessagePassing
 
-from boxql.embed.box_model import BoxModel
+from boxql.embed.box_model import BoxModel, Factors
 from boxql.embed.boxes import Boxes, closeness, entity_factors, query_factors, stretches
+from boxql.embed.codes import coded, product
 from boxql.embed.graph import Graph
 from boxql.embed.queries import ONE_HOP, Examples, Queries, children
 from boxql.embed.tables import RowAdagrad, Table
@@ -22,6 +23,8 @@ OUTSIDE, OUTSIDE_WEIGHT = 1.0, 0.2
 RATE, OFFSET_RATE, ROLE_RATE = 0.4, 0.03, 0.1
 # A lone fact has the relation's own weights. In a larger query, an edge adds weights for the role that it plays.
 FROM_ANCHOR, FROM_VARIABLE, ROLES = 0, 1, 2
+# The factors of a large graph are made in parts, since they are four times as large before they are coded.
+ROWS_AT_ONCE = 4096
 
 
 class BoxConv(MessagePassing):  # type: ignore[misc]
@@ -94,12 +97,13 @@ class BoxRGCN(BoxModel):
         box: Boxes = self.conv(boxes, torch.stack([source, source % count]), relation, role[source // count], count)
         return box
 
-    def factors(self) -> Tensor:
-        """[3 * dimensions, entities]"""
-        return entity_factors(Boxes(self.centres.weight, self.log_offsets.weight)).T.contiguous()
+    def factors(self, first: int = 0) -> Factors:
+        parts = (torch.split(table.weight.detach()[first:], ROWS_AT_ONCE) for table in (self.centres, self.log_offsets))
+        codes, steps = zip(*(coded(entity_factors(Boxes(*part))) for part in zip(*parts, strict=True)), strict=True)
+        return torch.cat(codes), torch.cat(steps)
 
-    def scores(self, boxes: Boxes, factors: Tensor) -> Tensor:
-        return torch.addmm(self.biases.weight.T, query_factors(boxes), factors)
+    def scores(self, boxes: Boxes, factors: Factors) -> Tensor:
+        return product(query_factors(boxes), *factors).add_(self.biases.weight.T)
 
     def optimizer(self) -> torch.optim.Optimizer:
         return RowAdagrad(table for table in self.modules() if isinstance(table, Table))

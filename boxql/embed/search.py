@@ -2,13 +2,17 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from boxql.embed.box_model import DEEPEST
+from boxql.embed.graph import Floats, Ids
 from boxql.embed.links import BEST_BOXES, FLOOR, NEVER, Guesses, Links, normalize, supported
-from boxql.embed.queries import ONE_HOP, Queries, children, height
+from boxql.embed.queries import ONE_HOP, Queries, Shape, children, height
 from boxql.embed.ranker import Features, Ranker
 
 # From a variable: how many bindings new facts are predicted from, and how far below the best they may lie.
@@ -20,6 +24,10 @@ FOCUS = 48
 # Past the candidates, odds fall with the boxes' probability to this power.
 TAIL_SLOPE = 0.9
 SUREST = 0.995
+# The blend is ranked for this many entities, and for all that the search gives more than this probability.
+BLENDED, NEGLIGIBLE = 256, 1e-3
+# The others keep their order, and get this log-factor.
+TAIL_DROP = -2.0
 
 
 def blend_ranker() -> Ranker:
@@ -43,23 +51,74 @@ class Reach:
     log_p: Tensor  # 0 for stored bindings, and -inf for impossible ones
     supported: Tensor  # whether stored facts lead to the entity, by a rule or from a binding
 
-    @property
+    @cached_property
     def stored(self) -> Tensor:
         return self.log_p == 0
 
 
-@dataclass(frozen=True)
-class Message:
-    """One edge, before its candidates are ranked."""
+class Sources(NamedTuple):
+    """Bindings that edges start from. Each edge of each query is one *lane*."""
 
-    followed: Tensor  # [queries, entities] log of the chance that no stored edge brings the entity
-    asked: Tensor  # [beam] which query each guess belongs to
-    weight: Tensor  # [beam] the probability of its source
+    lane: Ids
+    entity: Ids
+    weight: Floats  # the probability of the binding
+
+
+@dataclass(frozen=True)
+class Messages:
+    """The edges into one variable, before their candidates are ranked."""
+
+    followed: Tensor  # [lanes, entities] log of the chance that no stored edge brings the entity
+    lane: Tensor  # [guesses]
+    weight: Tensor  # [guesses] the probability of each one's source
     guesses: Guesses
 
     def rough(self) -> Tensor:
         guessed = self.guesses.log_p.clamp(min=-60).exp_().mul_(self.weight[:, None] / 4)
-        return (-self.followed.expm1()).index_add_(0, self.asked, guessed).add_(1e-30).log_()
+        return (-self.followed.expm1()).index_add_(0, self.lane, guessed).add_(1e-30).log_()
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The search beside the R-GCN's box for the whole query."""
+
+    kind: Tensor  # [queries]
+    searched: Tensor  # [queries, entities] log-probabilities by the search, of the entities that are not stored
+    box: Tensor  # [queries, entities] their log-softmax by the box
+    unstored: Tensor  # [queries] the log of their share in the softmax over all
+    reach: Reach
+    biases: Tensor  # [entities]
+    shape: Shape
+
+    @cached_property
+    def mix(self) -> Tensor:
+        return self.searched.lerp(self.box, 0.2)
+
+    def features(self, candidates: Tensor) -> Features:
+        searched, box = self.searched.gather(1, candidates), self.box.gather(1, candidates)
+        p, near, best = searched.exp(), searched.clamp(min=FLOOR), self.searched.amax(1).clamp(min=FLOOR)
+        of_candidate = [
+            near,
+            near - best[:, None],
+            p,
+            (1 - p).log_(),
+            box.clamp(min=FLOOR),
+            (box + self.unstored[:, None]).clamp_(min=FLOOR),
+            self.biases[candidates],
+            self.reach.supported.gather(1, candidates),
+        ]
+        size = torch.tensor([height(self.shape), self.shape.count(0), len(self.shape)]).clamp(max=DEEPEST)
+        of_question = [
+            *size[:, None].expand(-1, len(candidates)),
+            self.reach.stored.count_nonzero(1).log1p(),
+            (self.searched.clamp(min=-60).exp_().sum(1) + 1e-6).log(),
+            best,
+            self.box.amax(1).clamp(min=FLOOR),
+            self.unstored.clamp(min=FLOOR),
+            self.reach.supported.count_nonzero(1).log1p(),
+        ]
+        base = _squeezed(self.mix.gather(1, candidates))
+        return Features(self.kind, torch.stack(of_question, 1), torch.stack(of_candidate, 2), base)
 
 
 @dataclass(frozen=True)
@@ -74,97 +133,82 @@ class Search:
         reach = self.reach(queries, 0, focus)
         if queries.shape == ONE_HOP:
             return reach
-        _, features = self.whole_query(queries, reach)
-        log_p = probability(_squeezed(self.blend(features)), self.gain).log_()
+        whole = self.whole_query(queries, reach)
+        notable = whole.searched > math.log(NEGLIGIBLE)
+        counts = notable.count_nonzero(1).add_(BLENDED).clamp_(max=notable.shape[1])
+        candidates = whole.mix.masked_fill(notable, 0).topk(int(counts.max())).indices
+        ranked = probability(self.blend(whole.features(candidates)), self.gain).log_()
+        log_p = _squeezed(whole.mix + TAIL_DROP)
+        # What a query gets does not depend on the others in its batch.
+        own = torch.arange(candidates.shape[1]) < counts[:, None]
+        log_p.scatter_(1, candidates, ranked.where(own, log_p.gather(1, candidates)))
         return Reach(torch.where(reach.stored | reach.log_p.isinf(), reach.log_p, log_p), reach.supported)
 
-    def whole_query(self, queries: Queries, reach: Reach) -> tuple[Tensor, Features]:
-        """Sets the search beside the R-GCN's box for the whole query. Returns a mix of both, and all features."""
-        stored, model = reach.stored, self.links.model
+    def whole_query(self, queries: Queries, reach: Reach) -> Blend:
+        model = self.links.model
         box = self.links.scores(model.encode(queries))
         all_boxes = box.logsumexp(1)
-        unstored = normalize(box.masked_fill_(stored, NEVER)) - all_boxes
-        searched = reach.log_p.clamp(min=-200).masked_fill_(stored, -200)
-        p, near, box_near = searched.clamp(min=-60).exp_(), searched.clamp(min=FLOOR), box.clamp(min=FLOOR)
-        best = near.amax(1, keepdim=True)
-        of_candidate = [
-            near,
-            near - best,
-            p,
-            (1 - p).log_(),
-            box_near,
-            (box + unstored[:, None]).clamp_(min=FLOOR),
-            model.biases.weight.T.expand_as(p),
-            reach.supported,
-        ]
-        shape = [height(queries.shape), queries.shape.count(0), len(queries.shape)]
-        of_question = [
-            *torch.tensor(shape).clamp(max=DEEPEST)[:, None].expand(-1, len(queries)),
-            stored.sum(1).log1p(),
-            (p.sum(1) + 1e-6).log(),
-            best[:, 0],
-            box_near.amax(1),
-            unstored.clamp(min=FLOOR),
-            reach.supported.sum(1).log1p(),
-        ]
-        mix = 0.8 * searched + 0.2 * box
+        unstored = normalize(box.masked_fill_(reach.stored, NEVER)) - all_boxes
+        searched = reach.log_p.clamp(min=-200).masked_fill_(reach.stored, -200)
         kind = model.kinds(queries) - self.links.graph.relations
-        return mix, Features(
-            kind, torch.stack(of_question, 1), torch.stack(of_candidate).permute(1, 2, 0), _squeezed(mix)
-        )
+        return Blend(kind, searched, box, unstored, reach, model.biases.weight[:, 0], queries.shape)
 
     def reach(self, queries: Queries, node: int = 0, focus: Tensor | None = None) -> Reach:
-        messages = [self._message(queries, child) for child in children(queries.shape, node)]
+        behind = children(queries.shape, node)
+        messages, by_edge = self._messages(queries, behind), (len(behind), len(queries), -1)
         if focus is None:
             focus = torch.empty(len(queries), 0, dtype=torch.int64)
-        if len(messages) > 1:
-            followed = torch.stack([message.followed.isinf() for message in messages]).all(0)
-            rough = torch.stack([message.rough() for message in messages]).sum(0).masked_fill_(followed, NEVER)
-            focus = torch.cat([focus, rough.topk(min(FOCUS, rough.shape[1]), sorted=False).indices], 1)
-        first, *others = (self._deliver(message, focus) for message in messages)
-        for other in others:
-            first.log_p.add_(other.log_p)
-            first.supported.logical_or_(other.supported)
-        return first
+        if len(behind) == 1:
+            return self._deliver(messages, focus[messages.lane])
+        followed = messages.followed.view(by_edge).amax(0).isinf()
+        rough = messages.rough().view(by_edge).sum(0).masked_fill_(followed, NEVER)
+        focus = torch.cat([focus, rough.topk(min(FOCUS, rough.shape[1]), sorted=False).indices], 1)
+        lanes = self._deliver(messages, focus[messages.lane % len(queries)])
+        return Reach(lanes.log_p.view(by_edge).sum(0), lanes.supported.view(by_edge).amax(0))
 
-    def _message(self, queries: Queries, node: int) -> Message:
-        graph, relations = self.links.graph, queries.relations[:, node - 1]
-        if node in queries.shape:
-            log_p = self.reach(queries, node).log_p
-            best, entity = log_p.topk(min(FOLLOWED, graph.entities))
-            asked, sources = (log_p >= best[:, -1:].clamp(min=-60)).nonzero().unbind(1)
-            weight = log_p[asked, sources].exp()
-            beam = (best[:, :BEAM] >= best[:, :1] + math.log(BEAM_DEPTH)).nonzero().unbind(1)
-            beam_asked, beam_sources, beam_weight = beam[0], entity[beam], best[beam].exp()
-        else:
-            asked = beam_asked = torch.arange(len(queries))
-            sources = beam_sources = torch.from_numpy(queries.anchors[:, node].copy())
-            weight = beam_weight = torch.ones(len(queries))
-        step, reached = map(torch.from_numpy, graph.follow(sources.numpy(), relations[asked.numpy()]))
-        followed = torch.zeros(len(queries) * graph.entities)
-        followed.index_add_(0, asked[step] * graph.entities + reached, (-weight).log1p()[step])
-        guesses = self.links.guess(beam_sources.numpy(), relations[beam_asked.numpy()])
-        return Message(followed.view(len(queries), -1), beam_asked, beam_weight, guesses)
+    def _sources(self, queries: Queries, node: int, lanes: Ids) -> tuple[Sources, Sources]:
+        """The bindings whose stored facts are followed, and the beam that new facts are predicted from."""
+        if node not in queries.shape:
+            anchors = Sources(lanes, queries.anchors[:, node], np.ones(len(queries), np.float32))
+            return anchors, anchors
+        log_p = self.reach(queries, node).log_p
+        best, entity = (part.numpy() for part in log_p.topk(min(FOLLOWED, log_p.shape[1])))
+        followed = (log_p.numpy() >= best[:, -1:].clip(min=-60)).nonzero()
+        beam = (best[:, :BEAM] >= best[:, :1] + math.log(BEAM_DEPTH)).nonzero()
+        return (
+            Sources(lanes[followed[0]], followed[1], np.exp(log_p.numpy()[followed])),
+            Sources(lanes[beam[0]], entity[beam], np.exp(best[beam])),
+        )
 
-    def _deliver(self, message: Message, focus: Tensor) -> Reach:
-        """Joins the ways to each entity by noisy-or."""
-        log_p, asked = message.guesses.log_p, message.asked
-        candidates, features = self.links.shortlist(message.guesses, focus[asked])
+    def _messages(self, queries: Queries, nodes: list[int]) -> Messages:
+        """All edges into a variable are scored in one batch."""
+        graph, relations = self.links.graph, queries.relations[:, [node - 1 for node in nodes]].T.ravel()
+        lanes = np.arange(len(relations)).reshape(len(nodes), -1)
+        parts = zip(*map(partial(self._sources, queries), nodes, lanes), strict=True)
+        stored, beam = (Sources(*map(np.concatenate, zip(*part, strict=True))) for part in parts)
+        step, reached = graph.follow(stored.entity, relations[stored.lane])
+        cells, weights = map(torch.from_numpy, (stored.lane[step] * graph.entities + reached, stored.weight[step]))
+        followed = torch.zeros(lanes.size * graph.entities).index_add_(0, cells, (-weights).log1p_())
+        lane, weight = map(torch.from_numpy, (beam.lane, beam.weight))
+        guesses = self.links.guess(beam.entity, relations[beam.lane])
+        return Messages(followed.view(lanes.size, -1), lane, weight, guesses)
+
+    def _deliver(self, messages: Messages, focus: Tensor) -> Reach:
+        """For each lane, joins the ways to each entity by noisy-or."""
+        log_p, lane = messages.guesses.log_p, messages.lane
+        candidates, features = self.links.shortlist(messages.guesses, focus)
         ranked = probability(self.ranker(features), self.gain)
         # The tail goes on from the last of the best boxes that the ranker saw.
         last = slice(-max(min(BEST_BOXES, log_p.shape[1]) // 4, 1), None)
         level = (ranked[:, last].log() - TAIL_SLOPE * features.base[:, last]).median(1, keepdim=True).values
-        p = (
-            _squeezed((TAIL_SLOPE * log_p).add_(level))
-            .clamp_(-80, -3)
-            .exp_()
-            .scatter_(1, candidates, ranked.clamp(min=1e-30))
-        )
-        p.masked_fill_(log_p < NEVER / 4, 0).mul_(-message.weight[:, None])
-        supports = message.followed < 0
+        p = _squeezed(level.add(log_p, alpha=TAIL_SLOPE)).clamp_(-80, -3).exp_()
+        p.scatter_(1, candidates, ranked.clamp(min=1e-30)).mul_(log_p > NEVER / 4)
+        # Candidates compete: a question has no more answers than any of its relation has.
+        room = torch.from_numpy(self.links.widest[messages.guesses.relations]).div(p.sum(1)).clamp_(max=1)
+        supports = messages.followed < 0
         row, column = supported(features).nonzero().unbind(1)
-        supports[asked[row], candidates[row, column]] = True
-        missed = message.followed.index_add(0, asked, p.log1p_())
+        supports[lane[row], candidates[row, column]] = True
+        missed = messages.followed.index_add_(0, lane, p.mul_((-messages.weight * room)[:, None]).log1p_())
         return Reach(missed.expm1().neg_().clamp_(max=SUREST).log_().masked_fill_(missed.isinf(), 0), supports)
 
 

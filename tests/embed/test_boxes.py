@@ -2,10 +2,11 @@ import numpy as np
 import torch
 
 from boxql.embed.boxes import SHARPNESS, Boxes, closeness, entity_factors, query_factors, stretches
+from boxql.embed.codes import coded, product
 from boxql.embed.graph import Graph
 from boxql.embed.growth import grown
 from boxql.embed.queries import Queries
-from boxql.embed.rgcn import BoxRGCN
+from boxql.embed.rgcn import DIMENSIONS, BoxRGCN
 
 
 def test_the_matrix_product_is_the_score_of_every_pair():
@@ -40,3 +41,15 @@ def test_a_new_entity_lands_in_its_neighbour_s_query_box(random_facts):
     torch.testing.assert_close(
         new.centres.weight[30:], old.encode(Queries.one_hop(np.array([4]), np.array([2]))).centre
     )
+
+
+def test_coded_factors_give_nearly_the_true_product():
+    torch.manual_seed(0)
+    queries, factors = torch.randn(3, 384), torch.randn(50, 384) * torch.logspace(-3, 3, 50)[:, None]
+    error = product(queries, *coded(factors)) - queries @ factors.T
+    assert (error.abs() / factors.norm(dim=1)).max() < 0.04
+
+
+def test_the_largest_codes_do_not_overflow():
+    ones = torch.ones(1, 3 * DIMENSIONS)
+    torch.testing.assert_close(product(ones, *coded(-ones)), -ones.sum(1, keepdim=True))

@@ -29,6 +29,8 @@ from boxql.grammar.dag import Branch, Slot
 WIDTH, PREDICTED = 64, 1024
 # If the context allows no more values than this, each gets the ranker's attention.
 FEW = 256
+# The branches of a union go this much deeper than TOP at once, which costs far less than a second search.
+SPARE = 1000
 # Rows that a search may hold at once.
 HELD = 40 * limits.ROWS
 
@@ -42,7 +44,8 @@ class Solver:
 
     def solve(self, seeds: Rows) -> Rows:
         """The best predicted rows, in order."""
-        question, top, spare = self.question, self.question.top or limits.ROWS, 0
+        question, top = self.question, self.question.top or limits.ROWS
+        spare = SPARE // max(len(seeds), 1) if len(question.branches) > 1 else 0
         while True:
             parts = [
                 self._run(branch, Rows(seeds.columns, seeds.log_p, seeds.branch + number), top + spare)

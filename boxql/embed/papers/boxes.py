@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid, softplus
 
-from boxql.embed.box_model import BoxModel
+from boxql.embed.box_model import BoxModel, Factors
 from boxql.embed.boxes import SHARPNESS, Boxes
 from boxql.embed.graph import Graph, Ids
 from boxql.embed.papers.encoder import Encoder
@@ -128,17 +128,15 @@ class PaperBoxes(BoxModel, Published):
         found = self._encode(ONE_HOP, nodes, relations.expand(boxes.centre.shape[:2]).reshape(1, -1))
         return Boxes(found.centre.view_as(boxes.centre), found.log_offset.view_as(boxes.centre))
 
-    def factors(self) -> Tensor:
-        return torch.stack(extent(Boxes(self.centres.weight, self.log_offsets.weight)))
+    def factors(self, first: int = 0) -> Factors:
+        return extent(Boxes(self.centres.weight[first:].clone(), self.log_offsets.weight[first:]))
 
     @torch.no_grad()
-    def scores(self, boxes: Boxes, factors: Tensor, measure: Measure | None = None) -> Tensor:
-        measure, (centre, offset) = measure or MEASURES[self.score], extent(boxes)
-        scores, size = centre.new_empty(len(centre), factors.shape[1]), max(PAIRS // max(len(centre), 1), 1)
-        for start in range(0, factors.shape[1], size):
-            part = factors[:, start : start + size]
-            scores[:, start : start + size] = -measure((centre[:, None], offset[:, None]), (part[0], part[1]))
-        return scores
+    def scores(self, boxes: Boxes, factors: Factors, measure: Measure | None = None) -> Tensor:
+        centre, offset = (part[:, None].to(factors[0].device) for part in extent(boxes))
+        measure, size = measure or MEASURES[self.score], max(PAIRS // max(len(centre), 1), 1)
+        parts = zip(torch.split(factors[0], size), torch.split(factors[1], size), strict=True)
+        return -torch.cat([measure((centre, offset), part) for part in parts], 1).to(boxes.centre.device)
 
     def optimizer(self) -> torch.optim.Optimizer:
         groups: list[dict[str, Any]] = [

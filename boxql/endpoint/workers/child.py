@@ -16,6 +16,7 @@ from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.channel import Channel
 from boxql.endpoint.workers.jobs import Reroute
 from boxql.errors import BoxqlError
+from boxql.memory import keep_freed_memory
 
 Emit = Callable[[object], None]
 
@@ -33,6 +34,7 @@ class Role(Protocol):
 def work(make_role: Callable[[Settings, Emit], Role]) -> None:
     """Each message to the front is a pair: whether more follow for this job, and a value or an error."""
     _end_with_parent()
+    keep_freed_memory()
     channel = Channel(socket.socket(fileno=int(sys.argv[1])))
 
     def emit(value: object) -> None:

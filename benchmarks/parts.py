@@ -1,0 +1,118 @@
+"""What each part of the model adds, how well boxes intersect, and how well confidences tell true from false.
+
+python -m benchmarks.parts ../shared
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
+
+import numpy as np
+import torch
+
+import boxql
+from benchmarks.judged import Fact, Judged, arguments, predictor_of
+from benchmarks.tables import print_table
+from boxql.database import Database
+from boxql.embed.evaluation.overlap import overlap
+from boxql.embed.evaluation.questions import hard_queries
+from boxql.embed.graph import Floats, directed
+from boxql.embed.holdout import Holdout
+from boxql.embed.model import Scorer
+from boxql.embed.queries import ONE_HOP, SHAPES, Examples, Queries
+from boxql.embed.ranks import fact_questions, ranks
+from boxql.embed.search import Search
+
+FACTS, PER_SHAPE = 2000, 200
+# Without a ranker, a fact's log-odds are the boxes' log-softmax plus this.
+UNRANKED = -2
+
+
+def questions(exam: Holdout) -> dict[str, Examples]:
+    rng = np.random.default_rng(0)
+    links = fact_questions(rng.permutation(directed(rng.permutation(exam.held_facts)[:FACTS])))
+    deep = {name: hard_queries(exam, shape, PER_SHAPE, rng) for name, shape in SHAPES.items() if shape != ONE_HOP}
+    return {"links": links, **deep}
+
+
+def scorers(search: Search) -> dict[str, Scorer]:
+    bare = replace(search, ranker=lambda features: features.base + UNRANKED)
+
+    def searched(queries: Queries) -> torch.Tensor:
+        reach = bare.reach(queries)
+        return reach.log_p if queries.shape == ONE_HOP else bare.whole_query(queries, reach).mix
+
+    return {
+        "One box for the query": search.links.model.scorer(),
+        "With search": searched,
+        "With evidence and rankers": lambda queries: search.answers(queries).log_p,
+    }
+
+
+def mrr(scorer: Scorer, examples: Examples, exam: Holdout) -> float:
+    return float(np.mean(1 / ranks(scorer, examples, exam.full)))
+
+
+def parts(graph: Judged) -> None:
+    predictor = predictor_of(graph.folder)
+    search, exam = predictor.search, graph.exam(predictor)
+    asked = questions(exam)
+    rows = [
+        [f"MRR: {name}", *(f"{mrr(scorer, examples, exam):.3f}" for examples in asked.values())]
+        for name, scorer in scorers(search).items()
+    ]
+    met = [overlap(search.links.model, examples, exam) for examples in asked.values()]
+    rows.append(["Hidden answers that intersect", *(f"{figures.recall:.1%}" for figures in met)])
+    rows.append(["Entities that intersect", *(f"{figures.share_of_entities:.1%}" for figures in met)])
+    print_table(graph.name, ["", *asked], rows)
+
+
+def truer_filter(graph: Judged, whole: Judged) -> None:
+    """fb15k-237 is a part of fb15k, which knows more of its true facts."""
+    predictor = predictor_of(graph.folder)
+    more = [fact for part in ("train", "valid", "test") for fact in whole.facts(part)]
+    exams = {graph.name: graph.exam(predictor), whole.name: graph.exam(predictor, more)}
+    links, scorer = questions(exams[graph.name])["links"], scorers(predictor.search)["With evidence and rankers"]
+    rows = ([name, f"{mrr(scorer, links, exam):.3f}"] for name, exam in exams.items())
+    print_table(f"{graph.name}, links", ["True answers that do not count against a rank", "MRR"], rows)
+
+
+def confidences(database: Database, facts: list[Fact]) -> Iterator[float]:
+    for predicate, group in groupby(sorted(facts, key=itemgetter(1)), itemgetter(1)):
+        pairs = [(s, o) for s, _, o in group]
+        values = " ".join(f"({s} {o})" for s, o in pairs)
+        rows = database.query(f"SELECT * {{ VALUES (?s ?o) {{ {values} }} APPROX MIN 0 {{ ?s {predicate} ?o }} }}")
+        found = {(row.s.n3(), row.o.n3()): row.confidence.value for row in rows}
+        yield from (found.get(pair, 0) for pair in pairs)
+
+
+def classification(graph: Judged) -> None:
+    with boxql.open(graph.folder) as database:
+        valid, test = (
+            [np.fromiter(confidences(database, graph.facts(name)), float) for name in (part, f"{part}_negatives")]
+            for part in ("valid", "test")
+        )
+
+    def accuracy(scored: list[Floats], threshold: float) -> float:
+        return float(np.mean(np.r_[scored[0] >= threshold, scored[1] < threshold]))
+
+    threshold = max(valid[0], key=lambda threshold: accuracy(valid, threshold))
+    row = [f"{threshold:.2g}", *(f"{accuracy(scored, threshold):.3f}" for scored in (valid, test))]
+    print_table(f"{graph.name}, true facts from false ones", ["Threshold", "Validation", "Test"], [row])
+
+
+@torch.no_grad()
+def main() -> None:
+    given = arguments(__doc__).parse_args()
+    freebase, whole, aifb, codex = (
+        Judged(given.shared, given.work, name) for name in ("fb15k-237", "fb15k", "aifb", "codex-s")
+    )
+    for graph in (freebase, aifb):
+        parts(graph)
+    truer_filter(freebase, whole)
+    classification(codex)
+
+
+if __name__ == "__main__":
+    main()
