@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
+import torch
 
 from boxql.answer.models import ModelCard, TrainingOptions
 from boxql.answer.saved import Saved
@@ -49,6 +50,7 @@ class LiveModel:
             self._search.cache_clear()
         self._links, self._store_version = links, snapshot.version
 
+    @torch.no_grad()
     def _build(self, graphs: frozenset[int]) -> Search:
         """What is not in these graphs is neither followed nor cited, and if it was ever stored it is not guessed."""
         saved, links = self.saved, self._links
@@ -58,12 +60,13 @@ class LiveModel:
             graph = self._graph(links[inside, :3])
             memorised = np.concatenate([memorised, links[~inside, :3], saved.links[~among(saved.links, links), :3]])
         if graph.entities > saved.graph.entities:
-            return replace(learned, boxes=grown(learned.boxes, graph)).search(
-                graph, self.options.missing_rate, None, self._graph(memorised)
-            )
-        return learned.search(
-            graph, self.options.missing_rate, factors, self._graph(memorised) if len(memorised) else None
-        )
+            learned = replace(learned, boxes=grown(learned.boxes, graph))
+            new = learned.boxes.factors(saved.graph.entities)
+            factors = torch.cat([factors[0], new[0]]), torch.cat([factors[1], new[1]])
+        if self.options.device.startswith("cuda") and torch.cuda.is_available():
+            factors = factors[0].to(self.options.device), factors[1].to(self.options.device)
+        remembered = self._graph(memorised) if len(memorised) else None
+        return learned.search(graph, self.options.missing_rate, factors, remembered)
 
     def _graph(self, facts: Ids) -> Graph:
         """A predicate that is newer than the model waits for the next one."""

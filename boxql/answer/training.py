@@ -1,6 +1,9 @@
 """Trains a model on a snapshot, from scratch or from the current model, and publishes it."""
 
+import math
+import os
 import time
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,8 +20,9 @@ from boxql.answer.vocabulary import Vocabulary
 from boxql.embed.clock import Clock
 from boxql.embed.graph import Flags, Ids, among, distinct
 from boxql.embed.holdout import Holdout, choose_like_missing
-from boxql.embed.learning import Options, Start, is_worse, learn
+from boxql.embed.learning import Options, Origin, Start, is_worse, learn, train_boxes
 from boxql.embed.papers.serving import untrained_boxes
+from boxql.embed.team import Team
 from boxql.errors import InvalidInput, NoModel
 from boxql.store.folder import disk_errors
 from boxql.store.snapshot import Snapshot
@@ -41,6 +45,14 @@ class Material:
     start: Start | None = None
     unchanged: bool = False  # since the current model was trained
 
+    def holdout(self, team: Team) -> Holdout:
+        if len(set(team.gather(zlib.crc32(np.c_[self.facts, self.held].tobytes())))) > 1:
+            raise InvalidInput("The processes differ in graph or options. Give each a `boxql backup` of one folder.")
+        return Holdout.of(self.facts, self.held, len(self.vocabulary.entities), len(self.vocabulary.predicates))
+
+    def origin(self, options: TrainingOptions) -> Origin:
+        return self.start or partial(untrained_boxes, options.method, self.vocabulary.predicates.ids.get(TYPE))
+
 
 def train(
     folder: Path,
@@ -49,9 +61,10 @@ def train(
     *,
     resume: bool = False,
     progress: Callable[[Progress], None] = lambda progress: None,
+    team: Team | None = None,
 ) -> ModelCard:
     """With `resume`, the current model stays if the new one is clearly worse on held-out facts."""
-    began, how = time.monotonic(), Options(options.seed, device(options.device), options.missing_rate)
+    began, how = time.monotonic(), Options(options.seed, device(options.device), options.missing_rate, team or Team())
     progress(Progress("reading the graph", 0))
     card, material = current_model(folder), None
     if resume and card:
@@ -63,12 +76,10 @@ def train(
             card.save()
         return card
     material = material or _whole(snapshot, options)
-    vocabulary = material.vocabulary
-    holdout = Holdout.of(material.facts, material.held, len(vocabulary.entities), len(vocabulary.predicates))
+    vocabulary, holdout = material.vocabulary, material.holdout(how.team)
     budget = options.budget or SECONDS + SECONDS_PER_LINK * len(material.facts)
     clock = Clock(began + budget, lambda stage, done: progress(Progress(stage, done)))
-    untrained = partial(untrained_boxes, options.method, vocabulary.predicates.ids.get(TYPE))
-    outcome = learn(holdout, clock, how, material.start or untrained)
+    outcome = learn(holdout, clock, how, material.origin(options))
     if card and material.start and is_worse(outcome, material.start, holdout, how):
         return card
     progress(Progress("saving", 0.99))
@@ -79,10 +90,17 @@ def train(
     return publish(folder, write, snapshot.version, outcome.quality, options)
 
 
+def assist(snapshot: Snapshot, options: TrainingOptions, team: Team) -> None:
+    """Helps the team's first process to train the boxes. That one keeps the time, and does all the rest."""
+    material, how = _whole(snapshot, options), Options(options.seed, device(options.device), options.missing_rate, team)
+    train_boxes(material.holdout(team), Clock(math.inf, lambda stage, done: None), how, material.origin(options))
+
+
 def device(name: str) -> torch.device:
+    """Under torchrun, each process of a machine takes its own GPU."""
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    chosen = torch.device(name)
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    chosen = torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if name == "cuda" else name)
     if chosen.type == "cuda" and (chosen.index or 0) >= torch.cuda.device_count():
         raise InvalidInput(f"--device {name}: torch finds no such GPU here. Use --device cpu.")
     return chosen

@@ -1,5 +1,6 @@
 """`boxql train`."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,9 +27,10 @@ def train(data: Path, **given: Any) -> None:
     Examples:
       boxql train
       boxql train --budget 60
+      torchrun --standalone --nproc-per-node 2 -m boxql train
     """
-    card = train_with_progress(data, training_options(data, given))
-    say(f"Trained model {card.version}. {describe_quality(card.quality)}")
+    if card := train_with_progress(data, training_options(data, given)):
+        say(f"Trained model {card.version}. {describe_quality(card.quality)}")
 
 
 def training_options(folder: Path, given: dict[str, Any]) -> "TrainingOptions":
@@ -41,8 +43,9 @@ def training_options(folder: Path, given: dict[str, Any]) -> "TrainingOptions":
     return how
 
 
-def train_with_progress(folder: Path, how: "TrainingOptions") -> "ModelCard":
-    from boxql.answer.trainer import train_folder
+def train_with_progress(folder: Path, how: "TrainingOptions") -> "ModelCard | None":
+    from boxql.answer.trainer import train_folder, train_in_team
 
+    run = train_in_team if "TORCHELASTIC_RUN_ID" in os.environ else train_folder
     with progress_bar() as show:
-        return train_folder(folder, how, lambda progress: show(progress.stage.capitalize(), progress.done))
+        return run(folder, how, lambda progress: show(progress.stage.capitalize(), progress.done))

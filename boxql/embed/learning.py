@@ -6,7 +6,7 @@ trust them, and last goes back into the boxes.
 
 import copy
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import numpy as np
@@ -29,6 +29,7 @@ from boxql.embed.ranker import Ranker
 from boxql.embed.ranks import ranks
 from boxql.embed.rules import Rules
 from boxql.embed.search import Search, blend_ranker
+from boxql.embed.team import Team
 
 BATCH = 512
 DEEP = [shape for shape in SHAPES.values() if shape != ONE_HOP]
@@ -68,6 +69,7 @@ class Options:
     seed: int
     device: torch.device
     missing_rate: float
+    team: Team = field(default_factory=Team)
 
 
 @dataclass(frozen=True)
@@ -114,10 +116,9 @@ def measure(search: Search, questions: Examples, holdout: Holdout) -> Floats:
 
 def learn(holdout: Holdout, clock: Clock, options: Options, origin: Origin) -> Outcome:
     start = origin if isinstance(origin, Start) else None
-    torch.manual_seed(options.seed)
     rng, visible, effort = np.random.default_rng(options.seed), holdout.visible, start.effort if start else 1
     questions, slots = exam(holdout, options.seed)
-    probe, steps = _train_boxes(holdout, questions, clock, options.device, rng, origin)
+    probe, steps = train_boxes(holdout, clock, options, origin)
     size_query_boxes(probe, [holdout.links(slots[:8000]), *(holdout.queries(shape, 2000, rng) for shape in DEEP)])
 
     mined = rules.mine(visible, clock.stage("mining rules", 0.04), rng, effort)
@@ -160,33 +161,28 @@ def is_worse(outcome: Outcome, start: Start, holdout: Holdout, options: Options)
     return bool(loss.mean() - 2 * loss.std() / len(loss) ** 0.5 > CLEARLY * before.mean())
 
 
-def _train_boxes(
-    holdout: Holdout,
-    questions: Examples,
-    clock: Clock,
-    device: torch.device,
-    rng: np.random.Generator,
-    start: Origin,
-) -> tuple[BoxModel, int]:
-    visible = holdout.visible
+def train_boxes(holdout: Holdout, clock: Clock, options: Options, start: Origin) -> tuple[BoxModel, int]:
+    """On the visible facts. This is the part of training that a team shares."""
+    torch.manual_seed(options.seed)
+    visible, team, rng = holdout.visible, options.team, np.random.default_rng([options.seed, 1, options.team.rank])
     if isinstance(start, Start):
-        model, steps = grown(start.probe, visible).to(device), start.learned.steps
+        model, steps = grown(start.probe, visible).to(options.device), start.learned.steps
         batches = _mixed(visible, start.fresh[~among(start.fresh, holdout.held_facts)], rng)
         Trainer(model).settle(batches, clock.stage("updating the boxes", 0.2), start.effort * SETTLING * steps, AGAIN)
         return model.cpu(), steps
-    model = start(visible).to(device)
-    trainer, epoch = Trainer(model), len(visible.slot_key) + len(visible.neighbour) // (2 * ANSWERS_PER_QUESTION)
-    stage = clock.stage("training the boxes", 0.34)
+    model, (questions, _) = start(visible).to(options.device), exam(holdout, options.seed)
+    torch.manual_seed(int(rng.integers(2**63)))
+    trainer, epoch = Trainer(model, team), len(visible.slot_key) + len(visible.neighbour) // (2 * ANSWERS_PER_QUESTION)
     steps = trainer.improve(
         one_hop_batches(visible, BATCH, rng),
-        stage,
+        clock.stage("training the boxes", 0.34),
         lambda: _box_mrr(model, questions, holdout),
-        max(epoch // BATCH, model.patience),
+        max(epoch // (BATCH * team.size), model.patience),
     )
-    trainer.settle(
-        _mixed(visible, holdout.held_facts[:0], rng), clock.stage("training the boxes", 0.2), SETTLING * steps
-    )
-    return model.cpu(), steps
+    stage = clock.stage("training the boxes", 0.2)
+    trainer.settle(_mixed(visible, holdout.held_facts[:0], rng), stage, SETTLING * steps)
+    team.disband()
+    return model.cpu(), steps * team.size
 
 
 @torch.no_grad()

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 import torch
 from pyoxigraph import NamedNode
@@ -11,6 +14,7 @@ from boxql.embed.graph import among
 from boxql.errors import InvalidInput, NoModel, TooLittleData
 from boxql.store.snapshot import newest
 from tests.graphs import PREFIXES, films
+from tests.server import free_port
 
 GENRE = PREFIXES + "SELECT ?x { APPROX TOP 1 MIN 0 { %s :genre ?x } }"
 
@@ -25,6 +29,14 @@ def test_quality_is_measured_on_facts_that_go_back_into_the_model(trained_folder
     assert card.quality["mrr"] > 0.6
     assert among(held, saved.links[:, :3]).all()
     assert not torch.equal(probe.centres.weight, saved.learned.boxes.centres.weight)
+
+
+def test_two_processes_under_torchrun_train_as_well_as_one(films_copy, trained_folder):
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    command = [*torchrun, f"--master-port={free_port()}", "-m", "boxql", "train", "--data", films_copy]
+    subprocess.run(command, check=True)
+    assert sum(path.is_dir() for path in (films_copy / "models").iterdir()) == 1
+    assert current_model(films_copy).quality["mrr"] > current_model(trained_folder).quality["mrr"] - 0.1
 
 
 def test_going_on_learns_new_terms_and_keeps_the_ids_and_what_was_deleted(trained_copy):
