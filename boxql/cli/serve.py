@@ -10,6 +10,7 @@ import click
 from boxql.cli import options
 from boxql.cli.load import load_options, load_with_progress
 from boxql.cli.options import option
+from boxql.cli.terminal import notify
 from boxql.cli.train import training_options
 from boxql.endpoint.settings import Settings
 
@@ -49,14 +50,18 @@ def serve(files: tuple[Path, ...], **given: Any) -> None:
     """
     from boxql.answer.models import TrainingOptions
     from boxql.endpoint import server
-    from boxql.store.files import follow_files
+    from boxql.store.files import follow_files, other_files
     from boxql.store.folder import disk_errors
+    from boxql.store.snapshot import newest
 
     chosen = {field.name: given.pop(field.name) for field in fields(Settings) if field.name in given}
     settings = Settings(**chosen, token=os.environ.get("BOXQL_TOKEN") or None)
     loading = load_options(given)
     training = training_options(settings.data, given)
     load_with_progress(follow_files, settings.data, files, loading)
+    if files and (others := other_files(newest(settings.data).commit, files)):
+        which = others[0] + (f" and {len(others) - 1:,} more" if others[1:] else "")
+        notify([f"{settings.data} also holds what was loaded from {which}. `boxql load --replace FILE...` drops that."])
     if given["reset_options"] or training != TrainingOptions.read(settings.data):
         with disk_errors(settings.data):
             training.save(settings.data)

@@ -1,13 +1,14 @@
 """Loading files, and the record of which files a store was loaded from."""
 
 import hashlib
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace as changed
 from functools import partial
 from pathlib import Path
 
 from boxql.errors import FolderError, InvalidInput
-from boxql.store.commit import LoadedFile, LoadOptions
+from boxql.store.commit import Commit, LoadedFile, LoadOptions
 from boxql.store.loading import Loaded, graph_name, iri, load
 from boxql.store.source import Source, rdf_files
 from boxql.store.transaction import Transaction
@@ -35,9 +36,10 @@ def load_files(
     if replace:
         yield from _replace(writer, files, options.graph, progress)
         return
+    known = {os.path.realpath(key): file for key, file in writer.snapshot.commit.files.items()}
     for path, file in files.items():
-        commit = writer.snapshot.commit
-        if not commit.edited and (earlier := commit.files.get(_key(path))) and not _differs(earlier, file):
+        earlier = known.get(os.path.realpath(path))
+        if not writer.snapshot.commit.edited and earlier and not _differs(earlier, file):
             yield Loaded(str(path), 0, ())
         else:
             yield from _add(writer, {path: file}, progress)
@@ -55,9 +57,8 @@ def follow_files(
         files[file] = LoadedFile(sha256, earlier.options if earlier and options == DEFAULTS else options)
 
     others = known.keys() - map(_key, files)
-    deleted = {
-        key for key in others if not Path(key).exists() and any(Path(key).is_relative_to(p.resolve()) for p in paths)
-    }
+    gone = {key: Path(key).resolve() for key in others if not os.path.exists(key)}
+    deleted = {key for key, place in gone.items() if any(place.is_relative_to(path.resolve()) for path in paths)}
     stale = [str(file) for file, now in files.items() if _differs(known.get(_key(file), now), now)] + sorted(deleted)
     if not stale:
         yield from _add(writer, {file: now for file, now in files.items() if _key(file) not in known}, progress)
@@ -68,6 +69,11 @@ def follow_files(
         )
     else:
         yield from _replace(writer, files, None, progress)
+
+
+def other_files(commit: Commit, paths: Sequence[Path]) -> list[str]:
+    """The files that a store was loaded from, beside those that it has just followed."""
+    return sorted(commit.files.keys() - map(_key, rdf_files(paths)))
 
 
 def make_room(transaction: Transaction, graph: str | None) -> None:
@@ -87,8 +93,12 @@ def _differs(earlier: LoadedFile, now: LoadedFile) -> bool:
 def _follow_moves(writer: Writer, hashes: dict[str, str]) -> dict[str, LoadedFile]:
     """The recorded files, where one that is now given by another path is recorded under that path."""
     commit = writer.snapshot.commit
-    new = {sha256: key for key, sha256 in hashes.items() if key not in commit.files}
-    files = {key if key in hashes else new.pop(file.sha256, key): file for key, file in commit.files.items()}
+    files = commit.files
+    # The same file through other links, even if it was edited; then the same content in another place.
+    new = {os.path.realpath(key): key for key in hashes if key not in files}
+    files = {key if key in hashes else new.pop(os.path.realpath(key), key): file for key, file in files.items()}
+    new = {sha256: key for key, sha256 in hashes.items() if key not in files}
+    files = {key if key in hashes else new.pop(file.sha256, key): file for key, file in files.items()}
     if files != commit.files:
         with writer.transaction() as transaction:
             transaction.describe(files, edited=commit.edited)
@@ -120,7 +130,8 @@ def _load(transaction: Transaction, path: Path, file: LoadedFile, progress: Prog
 
 
 def _key(path: Path) -> str:
-    return str(path.resolve())
+    """Links stay in it, so that a link that is pointed at a new release counts as an edit, not as one more file."""
+    return os.path.abspath(path)
 
 
 def _sha256(path: Path) -> str:

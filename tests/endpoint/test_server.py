@@ -67,6 +67,12 @@ def test_a_taken_port_or_folder_is_refused_in_one_line(films_server, tmp_path):
         assert (run.returncode != 0, cause in run.stderr, run.stderr.count("\n")) == (True, True, 1), run.stderr
 
 
+def test_a_file_that_is_still_served_but_no_longer_named_gets_a_notice(serve, films_copy, films_file, tmp_path):
+    (file := tmp_path / "more.nt").write_text("<urn:s> <urn:p> <urn:o> .")
+    (notice,) = (line for line in serve(films_copy, file, "--no-train").log.splitlines() if "Notice" in line)
+    assert f"also holds what was loaded from {films_file}. " in notice
+
+
 def test_the_flask_application_runs_in_another_server_and_holds_its_folder(films_copy):
     app = boxql.create_app(films_copy, writable=True, train=False)
     try:

@@ -107,3 +107,21 @@ def test_no_rebuild_loses_other_writes(writer, file, other_write):
     assert values(writer) == [1, 9]
     list(load_files(writer, [file("a.ttl", 2)], replace=True))
     assert follow(writer, file("a.ttl", 3)) == [3]
+
+
+@pytest.mark.parametrize(("target", "served"), [("", ""), ("", "a.ttl"), ("a.ttl", "")])
+def test_a_link_that_is_pointed_at_a_new_release_is_an_edit(writer, file, tmp_path, target, served):
+    link = tmp_path / "current.ttl"
+    for release in (1, 2):
+        link.unlink(missing_ok=True)
+        link.symlink_to(file(f"{release}/a.ttl", release).parent / target)
+        assert follow(writer, link / served) == [release]
+
+
+def test_a_file_is_the_same_file_through_a_link(writer, file, tmp_path):
+    (link := tmp_path / "link.ttl").symlink_to(a := file("a.ttl", 1))
+    follow(writer, a)
+    assert [loaded.added for loaded in load_files(writer, [link])] == [0]
+    file("a.ttl", 2)
+    assert follow(writer, link) == [2]
+    assert follow(writer, file("a.ttl", 3)) == [3]
