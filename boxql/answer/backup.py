@@ -23,8 +23,8 @@ def backup(folder: Path, target: Path) -> None:
         try:
             create(draft)
             TrainingOptions.read(folder).save(draft)
-            # The model goes first, so that it is never newer than the store.
-            if card := current_model(folder):
+            # The model goes first, so that it is never newer than the store. A lost one must not cost the RDF its copy.
+            if (card := current_model(folder)) and card.path.is_dir():
                 copy = replace(card, path=draft / card.path.relative_to(folder))
                 copy_durably(card.path, copy.path)
                 copy.save()

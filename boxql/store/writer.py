@@ -7,11 +7,11 @@ is thrown away, and the next one is cloned from the current snapshot.
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
-from boxql.errors import BoxqlError
+from boxql.errors import BoxqlError, FolderError
 from boxql.store.folder import create, disk_errors, lock, write_atomically
 from boxql.store.snapshot import Snapshot, newest, remove_unless_read
 from boxql.store.transaction import Transaction
@@ -69,10 +69,13 @@ class Writer:
 
     def commit_together(self, jobs: Sequence[Callable[[Transaction], T]]) -> list[T | BoxqlError]:
         """Runs jobs in order, each all or nothing, for the price of one commit. If one fails, the others run again."""
+        before = self.version
         try:
             with self.transaction() as transaction:
                 return [job(transaction) for job in jobs]
         except BoxqlError as error:
+            if self.version != before:  # The fault came after the rename, so a second run would apply them twice.
+                return [FolderError(f"{error}. This write was applied, but a power cut may undo it.")] * len(jobs)
             if len(jobs) == 1:
                 return [error]
         return [outcome for job in jobs for outcome in self.commit_together([job])]
@@ -112,6 +115,8 @@ class Writer:
         self._work, self._commits = None, 0
 
     def _sweep(self) -> None:
+        """What cannot be removed now is left for the next time. That fails no write."""
         for path in self._directory.iterdir():
-            if path.is_dir() and path != self.snapshot.path and not (self._work and path == self._work.path):
-                remove_unless_read(path)
+            with suppress(OSError):
+                if path.is_dir() and path != self.snapshot.path and not (self._work and path == self._work.path):
+                    remove_unless_read(path)

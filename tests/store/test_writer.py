@@ -219,3 +219,15 @@ def test_a_write_that_finds_no_room_loses_nothing_and_works_once_there_is(writer
     assert list(newest(writer.folder).store) == [quad(0)]
     add(writer, *more)
     assert len(newest(writer.folder).store) == writer.triples == 30
+
+
+@pytest.mark.parametrize("step", ["folder.sync", "writer.remove_unless_read"])
+def test_a_fault_after_the_commit_applies_no_write_twice(writer, monkeypatch, step):
+    def broken(path):
+        if path.is_dir():
+            raise OSError("Input/output error")
+
+    monkeypatch.setattr(f"boxql.store.{step}", broken)
+    outcomes = writer.commit_together([lambda transaction: transaction.add([Quad(BlankNode(), P, G)])] * 2)
+    assert newest(writer.folder).triples == 2
+    assert all("was applied" in str(outcome) if step == "folder.sync" else outcome is None for outcome in outcomes)
