@@ -33,6 +33,8 @@ def announce(url: str) -> None:
 
 def serve(settings: Settings, ready: Callable[[str], None] = announce) -> None:
     """Blocks until SIGTERM or Ctrl-C, and then until the running requests are answered. `ready` hears the URL."""
+    logging.basicConfig(format="%(message)s")
+    log.setLevel(logging.INFO)
     with _listen(settings) as listener, closing(Backend(settings)) as backend:
         app = build_app(backend)
         server = _Granian(listener, settings)
@@ -71,10 +73,8 @@ class _Granian(MTServer):
         )
         self._listener, self._settings = listener, settings
         self._survives_hangup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
-        logging.basicConfig(format="%(message)s")
         # Granian would log the traceback of a reply that was cut on purpose.
         logging.getLogger("_granian.utils").addFilter(lambda record: CutShort.__name__ not in record.getMessage())
-        log.setLevel(logging.INFO)
 
     def _check_gil(self) -> None:
         """Granian wants no GIL for threads as workers, so that they scale. There is only one here."""

@@ -23,6 +23,7 @@ PATIENCE_SECONDS = 0.25
 PING_SECONDS = 1.0
 # Entries of replaced versions are never asked for again, so they must leave by themselves.
 LIFETIME_SECONDS = 24 * 3600
+BAD_URL = "--redis takes a URL such as redis://HOST:PORT, rediss://... or unix://PATH. Percent-encode a password in it."
 
 
 class SharedCache:
@@ -40,8 +41,8 @@ class SharedCache:
             self._redis.ping()
         except redis.RedisError as error:
             self._pass_by(error)
-        except (ValueError, TypeError) as error:
-            raise InvalidInput(f"--redis: {error}") from None
+        except (ValueError, TypeError):  # Its message may quote the password.
+            raise InvalidInput(BAD_URL) from None
 
     @property
     def up(self) -> bool:

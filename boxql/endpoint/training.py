@@ -9,7 +9,7 @@ from typing import Any
 from boxql.answer.models import Progress
 from boxql.endpoint.replies import Refusal, log
 from boxql.endpoint.settings import Settings
-from boxql.endpoint.versions import Versions
+from boxql.endpoint.versions import State, Versions
 from boxql.endpoint.workers.process import Worker
 from boxql.errors import FolderError, NoModel, TooLittleData
 from boxql.store.folder import training_lock
@@ -32,7 +32,7 @@ class Training:
         self._thread = threading.Thread()
         self._worker: Worker | None = None
         self._closed = False
-        self._tried: str | None = None
+        self._tried: State | None = None
         self._damaged: str | None = None
         self._not_before = 0.0
         self._retry = RETRY_SECONDS
@@ -87,7 +87,7 @@ class Training:
     def _wanted(self) -> bool:
         """Whether there is something to learn that has not been tried."""
         status, card = self._versions.status, self._versions.card
-        untried = self._settings.train and status["triples"] and status["version"] != self._tried
+        untried = self._settings.train and status["triples"] and self._versions.state != self._tried
         current = self.has_model and card and card.follows(self._versions.options)
         return bool(untried and (status["model"]["changes_behind"] or not current))
 
@@ -115,7 +115,7 @@ class Training:
         if error is None or isinstance(error, TooLittleData):
             # Resting as long as it ran keeps a trickle of writes from occupying the machine for good.
             rest = now - began if self.has_model else 0.0
-            self._tried, self._not_before, self._retry = before.store, now + rest, RETRY_SECONDS
+            self._tried, self._not_before, self._retry = before._replace(model=after.model), now + rest, RETRY_SECONDS
         else:
             self._not_before, self._retry = now + self._retry, min(2 * self._retry, LONGEST_RETRY_SECONDS)
         self._problems = {before.model: str(error or KEPT)} if error or self._versions.card == card else {}

@@ -8,6 +8,9 @@ from typing import NamedTuple
 from boxql.answer.models import TrainingOptions, current_model
 from boxql.answer.status import folder_status
 
+# In place of the store's version while the folder cannot be read. No cached answer has it, and no reader's snapshot.
+UNKNOWN = ""
+
 
 class State(NamedTuple):
     """All that the folder contributes to an answer, and so to a cache key."""
@@ -15,6 +18,7 @@ class State(NamedTuple):
     store: str
     model: str | None
     excluded_graphs: tuple[str, ...]
+    missing_rate: float
 
 
 class Versions:
@@ -25,13 +29,21 @@ class Versions:
         self._lock = threading.Lock()
         self.status = folder_status(folder)
         self.written_at = float("-inf")
-        self.refresh()
+        self.state = self._read()
 
     def refresh(self) -> State:
         with self._lock:
-            before, self.status = self.status, folder_status(self._folder)
-            if self.status["version"] != before["version"]:
-                self.written_at = time.monotonic()
-            self.card, self.options = current_model(self._folder), TrainingOptions.read(self._folder)
-            self.state = State(self.status["version"], self.status["model"]["version"], self.options.exclude_graphs)
+            try:
+                self.state = self._read()
+            except Exception:
+                self.state = self.state._replace(store=UNKNOWN)
+                raise
             return self.state
+
+    def _read(self) -> State:
+        before, self.status = self.status, folder_status(self._folder)
+        store, model = self.status["version"], self.status["model"]["version"]
+        if store != before["version"]:
+            self.written_at = time.monotonic()
+        self.card, self.options = current_model(self._folder), TrainingOptions.read(self._folder)
+        return State(store, model, self.options.exclude_graphs, self.options.missing_rate)

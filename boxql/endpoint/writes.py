@@ -5,9 +5,10 @@ from concurrent.futures import Future
 
 from boxql import limits
 from boxql.endpoint.replies import Refusal
-from boxql.endpoint.versions import Versions
+from boxql.endpoint.versions import UNKNOWN, Versions
 from boxql.endpoint.workers.jobs import Write, Written
 from boxql.endpoint.workers.pool import Pool, busy
+from boxql.errors import FolderError
 
 
 class Writes:
@@ -48,11 +49,18 @@ class Writes:
         try:
             results: list[Written | Exception] = next(self._writer.run(writes))
         except Refusal as error:
-            if self._versions.refresh().store != before:
+            if self._store_version() != before or before == UNKNOWN:
                 return [Refusal(503, f"{error} This write was applied whole or not at all: check which.")] * len(writes)
             if len(writes) == 1:
                 return [Refusal(error.status, f"{error} Nothing was written.", *error.headers)]
             # One of them took the writer down, and only that one shall fail.
             return [result for write in writes for result in self._commit([write])]
-        self._versions.refresh()
+        self._store_version()
         return results
+
+    def _store_version(self) -> str:
+        """Shows the commit to queries. A fault in that is for the backend to log: it undoes no write."""
+        try:
+            return self._versions.refresh().store
+        except (FolderError, OSError):
+            return UNKNOWN

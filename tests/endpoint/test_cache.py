@@ -5,9 +5,11 @@ import pytest
 import redis
 
 from boxql.answer.backup import backup
+from boxql.answer.models import TrainingOptions
 from boxql.endpoint.cache import OVERHEAD_BYTES, MemoryCache
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.shared_cache import SharedCache
+from boxql.errors import InvalidInput
 from tests.needs import program
 from tests.server import NO_CACHE, eventually, free_port
 
@@ -59,6 +61,17 @@ def test_format_dataset_and_path_are_part_of_the_key(films_server):
     assert [cache(films_server.query(query, **variant)) for variant in variants * 2] == ["miss"] * 5 + ["hit"] * 5
 
 
+@pytest.mark.parametrize("option", [{"missing_rate": 0.5}, {"exclude_graphs": ("urn:g",)}], ids=str)
+def test_training_options_that_hold_at_once_are_part_of_the_key(empty_server, option):
+    empty_server.query("ASK {}")
+    TrainingOptions(**option).save(empty_server.folder)
+    try:
+        empty_server.status()
+        assert cache(empty_server.query("ASK {}")) == "miss"
+    finally:
+        TrainingOptions().save(empty_server.folder)
+
+
 def test_no_cache_neither_reads_nor_fills_the_cache(films_server):
     answers = [films_server.query("ASK { ?bypassed ?p ?o }", headers) for headers in (NO_CACHE, None, NO_CACHE, None)]
     assert list(map(cache, answers)) == ["miss", "miss", "miss", "hit"]
@@ -107,6 +120,12 @@ def test_other_settings_and_spoilt_entries_are_misses(real_redis):
     with redis.Redis.from_url(real_redis.url) as client:
         client.set(*client.keys(), b"\x80spoilt")
     assert plain.get("key") is None
+
+
+def test_a_malformed_address_is_refused_without_its_password():
+    with pytest.raises(InvalidInput, match="--redis") as refusal:
+        SharedCache("redis://user:s3cret#@127.0.0.1", Settings())
+    assert "s3cret" not in str(refusal.value)
 
 
 def test_a_frozen_or_stopped_redis_fails_no_query(serve, films_copy, real_redis):

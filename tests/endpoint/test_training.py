@@ -48,6 +48,7 @@ def test_hints_are_asked_to_wait_while_it_trains_and_too_little_data_is_said_pla
     for early in (server.query(GENRE), server.update(STAGE)):
         assert (early.status, int(early.headers["Retry-After"]) > 0) == (503, True)
     assert server.ask("<urn:s1> <urn:p> <urn:o1>")
+    assert "Training a model in the background" in server.log
     trainer.resume()
 
     problem = eventually(lambda: not model(server)["training"] and model(server)["problem"])
@@ -96,6 +97,10 @@ def test_a_damaged_model_is_rebuilt_and_follows_writes_and_no_query_fails_in_the
     assert second == model(server)["version"] != first
     assert {response.status for response in asked.result()} == {200}
     assert {response.headers["BoxQL-Model"] for response in asked.result()} - {second} == {first}
+
+    eventually(lambda: not model(server)["training"])
+    shutil.rmtree(trained_copy / "models")
+    assert model(server)["state"] == "training", "a model that is deleted is trained again"
 
 
 def test_a_prediction_names_its_model_and_is_cached_until_the_store_changes(trained_server):

@@ -5,6 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from boxql import limits
+from boxql.endpoint.writes import Writes
+from boxql.errors import BoxqlError
 from boxql.store.writer import Writer
 from tests.needs import require
 from tests.server import eventually
@@ -105,3 +108,28 @@ def test_a_write_that_finds_no_room_says_so_and_loses_nothing(empty_server):
     assert empty_server.query(COUNTER).rows == [{"n": "0"}]
     assert empty_server.update(INCREMENT).status == 204
     assert empty_server.query(COUNTER).rows == [{"n": "1"}]
+
+
+def test_a_write_is_acknowledged_and_seen_while_another_file_of_the_folder_is_damaged(empty_server):
+    empty_server.update("INSERT DATA { :c :n 0 }")
+    empty_server.query(COUNTER)
+    (options := empty_server.folder / "training.json").write_text("{")
+    try:
+        for n in "12":
+            assert empty_server.update(INCREMENT).status == 204
+            assert empty_server.query(COUNTER).rows == [{"n": n}]
+        eventually(lambda: "training.json is damaged" in empty_server.log)
+    finally:
+        options.unlink()
+
+
+def test_past_the_limit_of_waiting_writes_comes_a_refusal(monkeypatch):
+    monkeypatch.setattr(limits, "WAITING", 0)
+    with pytest.raises(BoxqlError, match="limit of 0 requests that wait for the writer"):
+        Writes(None, None).apply(None)
+
+
+def test_an_upload_past_the_size_limit_is_refused_unread(empty_server):
+    headers = {"Content-Type": "text/turtle", "Content-Length": str(limits.UPLOAD_BYTES + 1)}
+    response = empty_server.request("PUT", "/store?default", headers=headers)
+    assert (response.status, "size limit of 256 MB" in response.text) == (413, True)
