@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from boxql.grammar.pins import pins
-from boxql.grammar.scope import ORDERED, aggregates, binds, certain, is_changing, mentions
+from boxql.grammar.scope import ORDERED, aggregates, binds, certain, columns, is_changing, mentions
 from boxql.grammar.tree import Path, Replacements, Tree, body, children, find, group, position, write
 
 
@@ -117,10 +117,15 @@ def settle(
     return kept, pending
 
 
-def outer_variables(path: Path) -> set[str]:
-    """What the left sides of the OPTIONAL and EXISTS on the way bind."""
-    steps = pairwise(path)
-    return binds(*(left for parent, step in steps if step.data != "minus" for left in _left_side(parent, step)))
+def outer_variables(path: Path, bound_by: Callable[..., set[str]] = binds) -> set[str]:
+    """What the left sides of the OPTIONAL and EXISTS on the way bind, but for what a sub-SELECT keeps out."""
+    found: set[str] = set()
+    for parent, step in pairwise(path):
+        if step.data == "subselect":
+            found.intersection_update(columns(step))
+        elif step.data != "minus":
+            found |= bound_by(*_left_side(parent, step))
+    return found
 
 
 def _seen_from_outside(path: Path) -> tuple[set[str], set[str]]:

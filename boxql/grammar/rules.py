@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from boxql.grammar.hint import Hint, options
-from boxql.grammar.scope import binds, columns
+from boxql.grammar.scope import aliases, binds, columns
 from boxql.grammar.tree import Path, Tree, body, child, children, find, invalid, leaves, paths, place
 
 # Here a guess would count as a fact, since no confidence comes out with it.
@@ -70,6 +70,5 @@ def _bound_beside(inner: Tree, outer: Tree, name: str) -> set[str]:
         others = [other for other in others if all(name not in Hint.of(block).added for block in find(other, "block"))]
     if not child(outer, "where"):
         return binds(*others) if outer.data != "query" else set()
-    aliases = (alias for clause in children(outer, "select", "group_by") for alias in children(clause, "alias"))
     patterns = (other for other in others if other.data in ("where", "values"))
-    return binds(*patterns) | {leaves(alias, "VAR")[0].value for alias in aliases}
+    return binds(*patterns) | aliases(outer)

@@ -94,6 +94,12 @@ def columns(form: Tree) -> list[str]:
     return [name for node in named for name in (mentions(node) if isinstance(node, Token) else _variables(node))]
 
 
+def aliases(form: Tree) -> set[str]:
+    """What a query or sub-SELECT binds with AS."""
+    clauses = children(form, "select", "group_by")
+    return {name for clause in clauses for alias in children(clause, "alias") for name in _variables(alias)}
+
+
 def aggregates(form: Tree) -> bool:
     """Whether a query or sub-SELECT groups its own solutions."""
     return bool(child(form, "group_by")) or any(map(_has_aggregate, children(form, "select", "having", "order_by")))

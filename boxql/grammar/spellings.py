@@ -4,7 +4,7 @@ from lark import Token
 
 from boxql.grammar.context import outer_variables
 from boxql.grammar.hint import CONFIDENCE, Hint, options
-from boxql.grammar.scope import aggregates, binds, certain, columns, mentions
+from boxql.grammar.scope import aggregates, aliases, binds, certain, columns, mentions
 from boxql.grammar.tree import (
     Node,
     Tree,
@@ -16,7 +16,6 @@ from boxql.grammar.tree import (
     has_keyword,
     invalid,
     iri,
-    leaves,
     make,
     paths,
     position,
@@ -47,19 +46,14 @@ def has_hint(tree: Tree) -> bool:
 def can_hint(query: Tree) -> bool:
     """Whether it is a SELECT that does not aggregate, has no hint, and does not bind its own ?confidence."""
     is_plain_select = child(query, "select") and not has_hint(query) and not find(query, "aggregate", "group_by")
-    return bool(is_plain_select) and CONFIDENCE not in own_variables(query)
+    patterns = [*children(query, "where", "values"), *map(body, find(query, "exists", "minus"))]
+    return bool(is_plain_select) and CONFIDENCE not in binds(*patterns) | aliases(query)
 
 
 def hint_select(query: Tree) -> None:
     """Turns a SELECT into SELECT APPROX."""
     (select,) = children(query, "select")
     select.children.insert(1, make("hint", word("APPROX", "APPROX", select)))
-
-
-def own_variables(form: Tree) -> set[str]:
-    """What a query or sub-SELECT binds by its patterns and with AS."""
-    aliases = (alias for clause in children(form, "select", "group_by") for alias in children(clause, "alias"))
-    return binds(*children(form, "where", "values")) | {leaves(alias, "VAR")[0].value for alias in aliases}
 
 
 def _is_ours(path: tuple[Tree, ...]) -> bool:
@@ -138,7 +132,8 @@ def _place_in_groups(tree: Tree) -> None:
         if not sees_out or body(block).data != "group":
             continue
         outer = outer_variables(path)
-        beside = binds(*(element for element in children(home) if element is not block)) - outer
+        beside = binds(*(element for element in children(home) if element is not block))
+        beside -= outer_variables(path, certain)
         moved: list[Node] = []
         for condition in children(body(block), "filter"):
             free = mentions(condition) - certain(block)

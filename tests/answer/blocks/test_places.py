@@ -52,6 +52,18 @@ def test_in_exists_a_filter_sees_the_outer_row(films):
     assert films.rows(f"SELECT ?genre {{ ?genre a :Genre FILTER EXISTS {block} }}") == [{"genre": ":Comedy"}]
 
 
+@pytest.mark.parametrize(
+    "where",
+    [
+        "OPTIONAL {{ ?x :nothing [] }} FILTER EXISTS {{ {} }}",
+        "?x a :Genre FILTER EXISTS {{ SELECT ?genre {{ {} }} }}",
+    ],
+)
+def test_in_exists_a_filter_does_not_see_what_only_stands_beside_its_block(films, where):
+    inner = "VALUES ?x { :Drama } APPROX MIN 0.2 { :film11 :genre ?genre FILTER(?genre != ?x) }"
+    assert films.rows(f"SELECT * {{ {where.format(inner)} }}") == []
+
+
 def test_in_a_subquery_the_confidence_is_hidden_unless_selected(films):
     rows = films.rows(f"SELECT * {{ {{ SELECT ?genre {{ {GENRE} }} }} ?genre rdfs:label ?confidence }}")
     assert rows == [{"genre": ":Comedy", "confidence": "Comedy"}]

@@ -11,6 +11,8 @@ LEFT_ALONE = [
     "SELECT ?genre (COUNT(*) AS ?n) { :film10 :genre ?genre } GROUP BY ?genre",
     "SELECT * { { SELECT (MAX(?g) AS ?genre) { :film11 :genre ?g } } :film10 :genre ?genre }",
     "SELECT ?confidence { :film10 :genre ?confidence }",
+    "SELECT ?genre { :film10 :genre ?genre FILTER NOT EXISTS { ?genre rdfs:label ?confidence } }",
+    "SELECT ?genre { :film10 :genre ?genre MINUS { ?genre rdfs:label ?confidence } }",
     "SELECT (?genre AS ?confidence) { :film10 :genre ?genre }",
     "SELECT ?genre { APPROX TOP 0 CONFIDENCE ?c { :film10 :genre ?genre } }",
 ]
