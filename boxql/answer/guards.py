@@ -5,7 +5,7 @@ from collections.abc import Collection, Set
 from pyoxigraph import NamedNode
 
 from boxql.errors import Forbidden
-from boxql.grammar.spellings import is_hint_service
+from boxql.grammar.spellings import NAMESPACE, is_hint_service
 from boxql.grammar.tree import Tree, child, children, find, invalid, iri, paths, place
 
 
@@ -15,8 +15,11 @@ def check_addresses(tree: Tree, allowed: Collection[str]) -> None:
         keyword, address = clause.data.upper(), iri(clause)
         if address is None:
             raise Forbidden(f"SERVICE at {place(clause)} must name its address, so that --allow-service can be checked")
-        if address.value not in allowed and not is_hint_service(clause):
-            raise Forbidden(f"{keyword} at {place(clause)} is not allowed. It needs --allow-service {address.value}")
+        if address.value in allowed or is_hint_service(clause):
+            continue
+        if keyword == "SERVICE" and address.value.startswith(NAMESPACE):
+            raise invalid(clause, f"{address} is no service. The hint is SERVICE <{NAMESPACE}approx>")
+        raise Forbidden(f"{keyword} at {place(clause)} is not allowed. It needs --allow-service {address.value}")
 
 
 def check_writes(update: Tree, excluded: Set[NamedNode]) -> None:

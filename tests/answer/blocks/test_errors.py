@@ -19,6 +19,7 @@ CASES = [
     ("SELECT * { SERVICE <urn:boxql:approx> { [] ▶<urn:boxql:best> 1 } }", "top, min, per"),
     ("SELECT * { SERVICE <urn:boxql:approx> { [] <urn:boxql:top> ▶?n } }", "one number"),
     ("SELECT * { SERVICE <urn:boxql:approx> { [] <urn:boxql:top> ▶'many' } }", "whole number"),
+    (f"SELECT * {{ ▶SERVICE <urn:boxql:aprox> {G} }}", "The hint is SERVICE <urn:boxql:approx>"),
     # Nesting
     (f"SELECT * {{ APPROX {{ OPTIONAL {{ ▶APPROX {G} }} }} }}", "inside another block"),
     (f"SELECT APPROX * {{\n\t▶SERVICE <urn:boxql:approx> {G} }}", "inside another block"),
