@@ -102,7 +102,7 @@ class Engine:
             if not find(operation, "block"):
                 return Answer(evaluator.run(f"SELECT * {write(body(operation))}"))
             lowering = self._lower(snapshot, query, evaluator, operation)
-            return _answer(lowering, f"SELECT * {write(body(operation), replacing=lowering.lowered)}", operation)
+            return _answer(lowering, f"SELECT * {write(body(operation), replacing=lowering.lowered)}", cacheable=False)
         except SyntaxError as error:
             find_fault(operation)
             raise invalid(body(operation), f"in this WHERE: {reason(error)}") from None
@@ -127,6 +127,7 @@ class Engine:
             hint_select(tree)
         normalise(tree)
         check_blocks(tree)
+        cacheable = _is_repeatable(tree)
         evaluator = self._evaluator(snapshot, replace(query, base=parsed.names.base), tree)
         try:
             lowering = self._lower(snapshot, query, evaluator, tree)
@@ -134,7 +135,7 @@ class Engine:
             if child(tree, "order_by") or not all(report.is_scan for report in lowering.reports):
                 order_by_confidence(tree)
             _prologue, *parts = children(tree)
-            return _answer(lowering, write(*parts, replacing=lowering.lowered), tree)
+            return _answer(lowering, write(*parts, replacing=lowering.lowered), cacheable=cacheable)
         except SyntaxError as error:
             find_fault(tree)
             raise invalid(find(tree, "block")[0], f"with the variables of the hint: {reason(error)}") from None
@@ -173,10 +174,10 @@ class Engine:
         return Dataset.union_without(snapshot.store, TrainingOptions.read(self.folder).excluded)
 
 
-def _answer(lowering: Lowering, text: str, form: Tree) -> Answer:
+def _answer(lowering: Lowering, text: str, *, cacheable: bool) -> Answer:
     notices = dict.fromkeys(notice for report in lowering.reports for notice in report.notices)
     results = lowering.evaluator.run(text)
-    return Answer(results, tuple(notices), lowering.model, _is_repeatable(form), tuple(lowering.reports))
+    return Answer(results, tuple(notices), lowering.model, cacheable, tuple(lowering.reports))
 
 
 def _has_row(results: Results) -> bool:

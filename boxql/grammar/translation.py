@@ -13,6 +13,7 @@ from boxql.grammar.scope import ORDERED, binds, mentions
 from boxql.grammar.tree import Tree, body, children, find, group, make, place, tokens, word, write
 
 ALL_FREE = "its three variables are all free"
+_ABOUT_PREDICATE = "its subject or object is a predicate of the block"
 
 
 @dataclass(frozen=True)
@@ -55,15 +56,21 @@ def translate(patterns: Patterns, used: Set[str], supplied: Set[str]) -> Transla
     if len(patterns.sources) > limits.BLOCK_PATTERNS:
         reason = f"has {len(patterns.sources)} patterns to predict, past the limit of {limits.BLOCK_PATTERNS}"
         raise LimitExceeded(f"The block at {place(patterns.block)} {reason}")
-    dags: dict[str, Dag] = {}
+    dags: dict[tuple[str, frozenset[str]], Dag] = {}
     for way in map(group, ways):
         edges = find(way, "edge")
-        free = _unbounded(edges, supplied | binds(*_exact_parts(way)))
-        patterns.exact += [(patterns.sources[id(edge)], ALL_FREE) for edge in free]
-        if edges := [edge for edge in edges if edge not in free]:
-            outputs = mentions(*edges) & (used | mentions(*_exact_parts(way), *free))
-            remainder = _remainder(way, free, outputs)
-            dag = dags.setdefault(write(remainder), Dag(tuple(sorted(outputs)), remainder))
+        # To the model, a variable is an entity or a predicate in all branches of a DAG, and never both.
+        verbs = frozenset(mentions(*(edge.children[1] for edge in edges)))
+        about = [edge for edge in edges if verbs & mentions(*edge.children[::2])]
+        free = _unbounded([edge for edge in edges if edge not in about], supplied | binds(*_exact_parts(way), *about))
+        exact = about + free
+        patterns.exact += [
+            (patterns.sources[id(edge)], ALL_FREE if edge in free else _ABOUT_PREDICATE) for edge in exact
+        ]
+        if edges := [edge for edge in edges if edge not in exact]:
+            outputs = mentions(*edges) & (used | mentions(*_exact_parts(way), *exact))
+            remainder = _remainder(way, exact, outputs)
+            dag = dags.setdefault((write(remainder), verbs), Dag(tuple(sorted(outputs)), remainder))
             dag.branches.append(tuple(dict.fromkeys(map(_edge, edges))))
     found = list(dags.values())
     return Translation(found, len(found) == 1 and found[0].is_whole and len(found[0].branches) == len(ways))
@@ -114,17 +121,17 @@ def _exact_parts(way: Tree) -> Iterator[Tree]:
             yield element
 
 
-def _remainder(way: Tree, free: list[Tree], outputs: Set[str]) -> Tree:
+def _remainder(way: Tree, exact: list[Tree], outputs: Set[str]) -> Tree:
     """Edges that are only joined with each other become one node, at the start of their run."""
     elements: list[Tree] = []
     runs: list[list[Tree]] = [[]]
     for element in children(way):
-        runs[-1].append(make("triples", *element.children) if element in free else element)
+        runs[-1].append(make("triples", *element.children) if element in exact else element)
         if element.data in ORDERED:
             runs.append([])
     for run in runs:
         if edges := [element for element in run if element.data == "edge"]:
             elements.append(make("edge", *(word("VAR", name) for name in sorted(mentions(*edges) & outputs))))
         rest = (element for element in run if element.data != "edge")
-        elements += [_remainder(part, free, outputs) if part.data == "group" else part for part in rest]
+        elements += [_remainder(part, exact, outputs) if part.data == "group" else part for part in rest]
     return group(elements)

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from pyoxigraph import NamedNode
@@ -10,13 +12,15 @@ from pyoxigraph import NamedNode
 from boxql import limits
 from boxql.answer.blocks.anchors import Anchors, Table
 from boxql.answer.blocks.candidates import Candidates
+from boxql.answer.blocks.changing import fix_changing
 from boxql.answer.blocks.cut import best_rows
 from boxql.answer.blocks.evaluator import Evaluator
 from boxql.answer.blocks.graphs import graphs_of
 from boxql.answer.blocks.predicted import rows_table
 from boxql.answer.blocks.sieves import matching, may_reject, not_stored
 from boxql.answer.blocks.stored import stored_pattern
-from boxql.answer.dataset import Graph, GraphName
+from boxql.answer.dataset import Graph, GraphName, Term
+from boxql.answer.question import Entity
 from boxql.grammar.block import Block
 from boxql.grammar.context import context, elements_of, remainder_sections
 from boxql.grammar.patterns import Patterns
@@ -62,6 +66,7 @@ class Lowering:
     reports: list[Report] = field(default_factory=list)
 
     def lower(self, tree: Tree) -> None:
+        fix_changing(tree, self.evaluator)
         for path in paths(tree, "block"):
             self._lower(Block.at(path))
 
@@ -97,7 +102,7 @@ class Lowering:
 
         notices = [f"{pattern} stays exact: {reason}" for pattern, reason in patterns.exact]
         notices += [notice for source in sources for notice in source.anchors.notices]
-        notices += _unknown_terms(dags, anchors, patterns)
+        notices += [notice for _, alike in groupby(sources, attrgetter("dag")) for notice in _unknown_terms([*alike])]
         if not predictors:
             notices.append(f"GRAPH {block.graph} stays exact: the dataset has no such graph that the model learns from")
         seeds = [table for source in sources for table in source.seeds]
@@ -122,14 +127,25 @@ class Lowering:
                 yield Candidates(block, dag, graph, predictor, self.evaluator, anchors, seeds, self.count_boxes)
 
 
-def _unknown_terms(dags: list[Dag], anchors: Anchors, patterns: Patterns) -> Iterator[str]:
-    """Terms that the user listed in VALUES, and that can get no prediction."""
-    edges = [edge for dag in dags for branch in dag.branches for edge in branch]
+def _unknown_terms(sources: list[Candidates]) -> Iterator[str]:
+    """Terms that one DAG can predict nothing for: any that the user listed, or all the values of an anchor."""
+    anchors, edges = sources[0].anchors, [edge for branch in sources[0].dag.branches for edge in branch]
     verbs = {str(edge.predicate) for edge in edges}
-    for table in anchors.singles(sorted(anchors.listed & variables(edges)), limits.ROWS):
-        (name,) = table.variables
-        knows = patterns.knows_predicate if name in verbs else patterns.knows
-        unknown = [str(term)[:200] for (term,) in table.rows if not (isinstance(term, NamedNode) and knows(term))]
-        if unknown:
+
+    def knows(name: str, term: Term | None) -> bool:
+        if name in verbs:
+            return isinstance(term, NamedNode) and any(source.predictor.knows_predicate(term) for source in sources)
+        return isinstance(term, Entity) and any(source.predictor.knows(term) for source in sources)
+
+    listed = anchors.singles(sorted(anchors.listed & variables(edges)), limits.ROWS)
+    columns = {
+        name: terms
+        for table in (*sources[0].seeds, *listed)
+        for name, terms in zip(table.variables, zip(*table.rows, strict=True), strict=False)
+    }
+    for name, terms in columns.items():
+        if name not in anchors.listed and any(knows(name, term) for term in terms):
+            continue
+        if unknown := [str(term)[:200] for term in dict.fromkeys(terms) if not knows(name, term)]:
             more = f" and {len(unknown) - _NAMED} more" if len(unknown) > _NAMED else ""
             yield f"{name} stays exact for terms that the model does not know: {', '.join(unknown[:_NAMED])}{more}"

@@ -88,7 +88,8 @@ class Queries:
         one, other = self.rng.sample(VARIABLES, 2)
         tests = [f"{one} != {other}", f"{one} != {self.rng.choice(ENTITIES)}", f"isIRI({one})", f"!BOUND({one})"]
         tests += [f"{one} = {self.rng.choice(ENTITIES)}", f"{one} IN ({', '.join(self.rng.sample(ENTITIES, 4))})"]
-        return f"FILTER({self.rng.choice(tests)})"
+        chosen = self.rng.sample(tests, self.rng.choice([1, 1, 2]))
+        return f"FILTER({self.rng.choice([' && ', ' || ']).join(chosen)})"
 
     def values(self):
         return f"VALUES {self.rng.choice(VARIABLES)} {{ {' '.join(self.rng.sample([*ENTITIES, 'UNDEF'], 3))} }}"

@@ -28,6 +28,9 @@ from tests.grammar.fuzzing import damaged, fuzz
 PARTS = [
     "?a :knows / ^ :actor [ :director ?b ] .",
     "?a ?p ?c .",
+    "?b ?a ?p .",
+    "{ SELECT * { ?a :actor ?c } ORDER BY RAND ( ) LIMIT 2 }",
+    "FILTER ( ?a = :film1 || sameTerm ( ?a , :film2 ) && NOW ( ) != ?b )",
     "?b :knows + _:b . _:b :age 1 .",
     "<< ?a :knows ?b >> :actor ( ?c ) .",
     "?a :knows ?b {| :actor ?c |} .",

@@ -7,7 +7,7 @@ import pytest
 from boxql import limits
 from boxql.answer.predictor import Predictor
 from boxql.errors import LimitExceeded
-from tests.answer.blocks.asking import column, guesses
+from tests.answer.blocks.asking import column, guesses, rows_of
 
 COMEDY = "APPROX TOP 1 { :film10 :genre ?genre }"
 
@@ -85,11 +85,36 @@ class TestContext:
         rows = films.rows(f"SELECT ?genre ?confidence {{ {where.format(self.BLOCK)} }}")
         assert rows == films.rows(f"SELECT ?genre ?confidence {{ {COMEDY} }}")
 
-    @pytest.mark.parametrize("test", ["?x = :Paris", ":Paris = ?x", "?x IN (:Paris, :nobody)"])
+    @pytest.mark.parametrize(
+        "test",
+        [
+            "?x = :Paris",
+            "(:Paris = $x)",
+            "sameTerm(?x, :Paris)",
+            "?x IN (:Paris, :nobody)",
+            "?x = :nobody || isIRI(?p) && ?x = :Paris",
+        ],
+    )
     @pytest.mark.parametrize("where", ["{{ ?x ?p ?o }} FILTER({})", "{{ ?x ?p ?o FILTER({}) }}"])
     def test_a_filter_that_names_entities_supplies_them_as_anchors(self, films, where, test):
         rows = films.rows(f"SELECT ?p ?o ?confidence {{ APPROX TOP 2 MIN 0 {where.format(test)} }}")
         assert rows == films.rows("SELECT APPROX TOP 2 MIN 0 ?p ?o { :Paris ?p ?o }")
+
+    @pytest.mark.parametrize("test", ["?x = :Paris || ?x != :Paris", "!(?x = :Paris)", "(?x = :Paris) = false"])
+    def test_a_filter_that_lets_other_entities_pass_supplies_none(self, films, test):
+        rows = films.rows(f"SELECT * {{ APPROX TOP 2 {{ ?x :genre :Drama }} FILTER({test}) }}")
+        assert rows == films.rows("SELECT * { APPROX TOP 2 { ?x :genre :Drama } }")
+
+    @pytest.mark.parametrize("where", ["{} APPROX TOP 2 PER ?film MIN 0 {{ {} }}", "APPROX TOP 6 MIN 0 {{ {} {} }}"])
+    def test_a_random_sample_is_drawn_once(self, films, where):
+        sample = "{ SELECT ?film { ?film :year [] } ORDER BY RAND() LIMIT 3 }"
+        answer = films.answer(f"SELECT * {{ {where.format(sample, '?film :actor ?actor')} }}")
+        rows = rows_of(answer.results)
+        assert (len(set(column(rows, "film"))), len(guesses(rows)), answer.cacheable) == (3, 6, False)
+
+    def test_now_is_one_moment_and_its_answer_is_not_cached(self, films):
+        answer = films.answer("SELECT APPROX TOP 2 ?now { ?film :genre :Drama BIND(NOW() AS ?now) }")
+        assert (len(set(column(rows_of(answer.results), "now"))), answer.cacheable) == (1, False)
 
     def test_values_after_the_query_supply_anchors(self, films):
         assert column(films.rows(f"SELECT * {{ {self.BLOCK} }} VALUES ?film {{ :film20 }}"), "genre") == [":Western"]
@@ -107,6 +132,7 @@ class TestContext:
         "where",
         [
             "{} ?film :year ?year FILTER(?year > 2016)",
+            "{} ?film :year ?year FILTER(?year > 2016 && ?year < YEAR(NOW()))",
             "{} FILTER(?confidence < 0.001)",
             "{} BIND(?confidence * 1000 AS ?permille) FILTER(?permille < 1)",
             "{} FILTER(STRENDS(STR(?film), '7'))",
@@ -186,6 +212,10 @@ class TestWhatIsPredicted:
             )
             assert row["why"].startswith(f"Assumed: {fact.format(row['name'])}")
 
+    def test_a_variable_may_be_a_predicate_in_one_branch_and_an_entity_in_another(self, films):
+        union = "{ :film10 ?x :Comedy } UNION { :person0 :citizenOf ?x }"
+        assert set(column(films.rows(f"SELECT APPROX TOP 2 * {{ {union} }}"), "x")) == {":genre", ":UK"}
+
     def test_a_cycle_is_closed_by_a_scored_fact(self, films):
         cycle = ":person0 :bornIn ?city . ?city :locatedIn ?country . ?who :citizenOf ?country ; :bornIn ?city"
         rows = guesses(films.rows(f"SELECT * {{ APPROX TOP 5 MIN 0 {{ {cycle} }} }}"))
@@ -220,6 +250,7 @@ class TestWhatStaysExact:
             (":Director rdfs:subClassOf* ?x", "paths with *, + or ?"),
             (":film1 !:actor ?x", "negated paths"),
             ("?x :actor (1 2)", "lists"),
+            (":film1 ?x ?x", "is a predicate of the block"),
             ("?x ?p ?o", "three variables are all free"),
         ],
     )
@@ -233,9 +264,19 @@ class TestWhatStaysExact:
     def test_a_block_that_is_all_predicted_has_no_notice(self, films):
         assert films.notices(f"SELECT * {{ {COMEDY} }}") == ""
 
-    def test_a_listed_term_that_the_model_does_not_know_is_named(self, films):
-        query = "SELECT * { VALUES ?film { :film10 :nobody 7 } APPROX TOP 1 PER ?film { ?film :genre ?genre } }"
-        assert column(films.rows(query), "genre") == [":Comedy"]
+    def test_what_is_said_about_a_predicate_selects_it(self, writable):
+        writable.update("INSERT DATA { :genre a :Topic }")
+        query = "SELECT APPROX TOP 1 MIN 0 * { :film10 ?p ?o . ?p a ?kind }"
+        assert [(row["p"], row["o"], row["kind"]) for row in writable.rows(query)] == [(":genre", ":Comedy", ":Topic")]
+        assert writable.notices(query).startswith("?p a ?kind stays exact")
+
+    @pytest.mark.parametrize("where", ["{} APPROX TOP 1 {{ {} }}", "APPROX TOP 1 {{ {} {} }}"])
+    @pytest.mark.parametrize(
+        ("anchors", "genres"), [("VALUES ?film { :film10 :nobody 7 }", [":Comedy"]), ("BIND(:nobody AS ?film)", [])]
+    )
+    def test_an_anchor_that_the_model_does_not_know_is_named(self, films, where, anchors, genres):
+        query = f"SELECT * {{ {where.format(anchors, '?film :genre ?genre')} }}"
+        assert column(films.rows(query), "genre") == genres
         assert "<http://example.org/nobody>" in films.notices(query)
 
     def test_a_scan_of_the_store_is_not_sorted_before_its_first_page(self, films):
