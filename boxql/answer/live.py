@@ -1,12 +1,13 @@
 """Keeps a saved model in step with the store, without training."""
 
+from collections.abc import Set
 from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 import torch
 
-from boxql.answer.models import ModelCard, TrainingOptions
+from boxql.answer.models import ModelCard
 from boxql.answer.saved import Saved
 from boxql.answer.vocabulary import GraphName
 from boxql.embed.graph import Graph, Ids, among
@@ -19,23 +20,22 @@ DATASETS = 4
 
 
 class LiveModel:
-    def __init__(self, card: ModelCard, options: TrainingOptions) -> None:
-        """The folder's options hold at once, also for a model that was trained with others."""
-        self.version, self.saved, self.options = card.version, Saved.read(card.path), options
-        self._unlearned = card.options.excluded
+    def __init__(self, card: ModelCard) -> None:
+        self.version, self.saved, self._options = card.version, Saved.read(card.path), card.options
         self._store_version, self._links, self._retracted = card.store_version, self.saved.links, self.saved.retracted
         self._graphs = frozenset(np.flatnonzero(np.bincount(self._links[:, 3])).tolist())
         self._search = lru_cache(DATASETS)(self._build)
 
-    def search(self, snapshot: Snapshot, graphs: frozenset[GraphName] | None) -> Search:
+    def search(self, snapshot: Snapshot, graphs: frozenset[GraphName] | None, excluded: Set[GraphName]) -> Search:
+        """Graphs are `excluded` at once, also for a model that has learned from them."""
         if snapshot.version != self._store_version:
             self._catch_up(snapshot)
         ids = self.saved.vocabulary.graphs.ids
         asked = self._graphs if graphs is None else self._graphs & {ids.get(graph) for graph in graphs}
-        return self._search(asked - {ids.get(graph) for graph in self.options.excluded})
+        return self._search(asked - {ids.get(graph) for graph in excluded})
 
     def _catch_up(self, snapshot: Snapshot) -> None:
-        vocabulary, excluded, links = self.saved.vocabulary, self._unlearned, self._links
+        vocabulary, excluded, links = self.saved.vocabulary, self._options.excluded, self._links
         if (changes := snapshot.changes_since(self._store_version)) is None:
             links = vocabulary.links(snapshot.store, excluded)
         else:
@@ -63,10 +63,10 @@ class LiveModel:
             learned = replace(learned, boxes=grown(learned.boxes, graph))
             new = learned.boxes.factors(saved.graph.entities)
             factors = torch.cat([factors[0], new[0]]), torch.cat([factors[1], new[1]])
-        if self.options.device.startswith("cuda") and torch.cuda.is_available():
-            factors = factors[0].to(self.options.device), factors[1].to(self.options.device)
+        if self._options.device.startswith("cuda") and torch.cuda.is_available():
+            factors = factors[0].to(self._options.device), factors[1].to(self._options.device)
         remembered = self._graph(memorised) if len(memorised) else None
-        return learned.search(graph, self.options.missing_rate, factors, remembered)
+        return learned.search(graph, factors, remembered)
 
     def _graph(self, facts: Ids) -> Graph:
         """A predicate that is newer than the model waits for the next one."""

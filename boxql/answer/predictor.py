@@ -111,13 +111,14 @@ class Predictors:
         """`None` stands for all graphs. Those that are excluded from training never count."""
         if not (card := current_model(self._folder)):
             raise NoModel("There is no model to predict with. Run `boxql train`.")
+        excluded = TrainingOptions.read(self._folder).excluded
         with self._lock:
             if not self._live or self._live.version != card.version:
-                self._live = LiveModel(card, TrainingOptions.read(self._folder))
+                self._live = LiveModel(card)
             live = self._live
-            search = live.search(snapshot, graphs)
+            search = live.search(snapshot, graphs, excluded)
 
         def visible(graph: GraphName) -> bool:
-            return graph not in live.options.excluded and (graphs is None or graph in graphs)
+            return graph not in excluded and (graphs is None or graph in graphs)
 
         return Predictor(card.version, search, live.saved.vocabulary, partial(name, snapshot, visible))

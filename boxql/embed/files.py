@@ -32,7 +32,7 @@ def flatten_learned(learned: Learned) -> dict[str, Tensor]:
     parts = flatten(
         boxes=learned.boxes, rules=learned.rules, habits=learned.habits, ranker=learned.ranker, blend=learned.blend
     )
-    return parts | {"held_rate": torch.tensor(learned.held_rate), "steps": torch.tensor(learned.steps)}
+    return parts | {"steps": torch.tensor(learned.steps)}
 
 
 def restore_learned(tensors: Tensors) -> Learned:
@@ -42,7 +42,6 @@ def restore_learned(tensors: Tensors) -> Learned:
         restore_arrays(Habits, tensors, "habits"),
         _filled(link_ranker(len(tensors["boxes.loops"])), tensors, "ranker"),
         _filled(blend_ranker(), tensors, "blend"),
-        float(tensors["held_rate"]),
         int(tensors["steps"]),
     )
 

@@ -11,6 +11,7 @@ from boxql.embed.graph import Graph, spans
 from boxql.embed.queries import Queries
 
 Module = TypeVar("Module", bound=nn.Module)
+UNPLACED = 5.0
 
 
 @torch.no_grad()
@@ -45,6 +46,8 @@ def grown(old: BoxModel, graph: Graph) -> BoxModel:
     )
     line = np.linalg.lstsq(np.vander(np.log1p(degrees[:entities]), 2), old.biases.weight.numpy())[0]
     model.biases.weight[entities:] = torch.tensor(np.vander(np.log1p(degrees[new]), 2) @ line)
+    # With no known neighbour it has no place yet, and must not crowd out the entities that have one.
+    model.biases.weight[np.setdiff1d(new, new[owner])] = old.biases.weight.min() - UNPLACED
     for table in (model.centres, model.log_offsets, model.biases):
         table.squares[entities:] = table.squares[:entities].median() / 10
     return model

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from boxql.embed.graph import Flags, Graph, Ids, directed, row_keys
-from boxql.embed.queries import Examples, Queries, Shape, sample
+from boxql.embed.graph import Flags, Graph, Ids, among, directed, row_keys
+from boxql.embed.queries import Examples, Queries, Shape, hide_variables, walks
 from boxql.embed.ranks import stored_answers
 from boxql.errors import TooLittleData
 
@@ -73,7 +73,10 @@ class Holdout:
 
     def queries(self, shape: Shape, tries: int, rng: np.random.Generator) -> Examples:
         """Sampled queries, each with one answer that needs a held-out fact."""
-        drawn = sample(self.full, shape, tries, rng)
+        walked = walks(self.full, shape, tries, rng)
+        edges = np.stack([walked.anchors[:, 1:], walked.relations, walked.anchors[:, list(shape)]], 2)
+        gaps = among(edges.reshape(-1, 3), directed(self.held_facts)).reshape(-1, len(shape))
+        drawn = hide_variables(walked[np.flatnonzero(gaps.any(1))])
         hard = np.zeros(len(drawn.answers), bool)
         for start in range(0, len(hard), 64):
             asked, stored = stored_answers(self.visible, drawn.queries[start : start + 64])

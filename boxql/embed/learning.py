@@ -7,6 +7,7 @@ trust them, and last goes back into the boxes.
 import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -37,10 +38,12 @@ DEEP = [shape for shape in SHAPES.values() if shape != ONE_HOP]
 EXAM_SHARE, EXAM_CELLS = 0.15, 2e7
 # Lessons of larger queries, for a graph of 100,000 facts or more.
 QUERY_LESSONS = 240
-# Settling takes this many steps for each one at the full rate. After changes, it starts at this share of the rate.
-SETTLING, AGAIN = 0.8, 0.3
+# For each step at the full rate, settling takes this many, and each later stage that many.
+SETTLING, LATER = 2.0, 1.0
+# After changes, the boxes start at this share of the rate.
+AGAIN = 0.3
 # Held-out facts go in at this share of the rate. Facts new to the boxes get this many extra showings.
-FOLD_IN, FRESH = 0.7, 6
+FOLD_IN, FRESH = 0.5, 6
 # A model is clearly worse if it loses this share of the MRR, and two standard errors more.
 CLEARLY = 0.03
 
@@ -52,16 +55,13 @@ class Learned:
     habits: Habits
     ranker: Ranker
     blend: Ranker
-    held_rate: float
     steps: int  # that the boxes took to stop improving
 
     @torch.no_grad()
-    def search(
-        self, graph: Graph, missing_rate: float, factors: Factors | None = None, memorised: Graph | None = None
-    ) -> Search:
+    def search(self, graph: Graph, factors: Factors | None = None, memorised: Graph | None = None) -> Search:
         factors = self.boxes.factors() if factors is None else factors
         links = Links(self.boxes, factors, Evidence(graph, self.rules, self.habits), memorised)
-        return Search(links, self.ranker, self.blend, missing_rate / (1 - missing_rate) / self.held_rate)
+        return Search(links, self.ranker, self.blend)
 
 
 @dataclass(frozen=True)
@@ -122,26 +122,25 @@ def learn(holdout: Holdout, clock: Clock, options: Options, origin: Origin) -> O
     size_query_boxes(probe, [holdout.links(slots[:8000]), *(holdout.queries(shape, 2000, rng) for shape in DEEP)])
 
     mined = rules.mine(visible, clock.stage("mining rules", 0.04), rng, effort)
-    learned = Learned(
-        probe, mined, Habits.of(visible), link_ranker(visible.relations), blend_ranker(), holdout.rate, steps
-    )
+    learned = Learned(probe, mined, Habits.of(visible), link_ranker(visible.relations), blend_ranker(), steps)
     if start:
         inherit(learned.ranker, start.learned.ranker)
         inherit(learned.blend, start.learned.blend)
-    search = learned.search(visible, options.missing_rate)
+    search = learned.search(visible)
     sources, relations = (column[slots[: max(int(effort * len(slots)), 1000)]] for column in holdout.held.slots())
     jobs = link_lessons(search.links, holdout.held, sources, relations, rng)
-    _teach(learned.ranker, jobs, clock, "weighing the evidence", 0.12, rng, effort)
+    teach = partial(_teach, clock, holdout.rate * (1 - options.missing_rate) / options.missing_rate, rng, effort)
+    teach(learned.ranker, jobs, "weighing the evidence", 0.12)
     count = effort * QUERY_LESSONS * min(1, (len(visible.neighbour) / 100_000) ** 0.5)
     jobs = query_lessons(search, holdout.full, int(count) + len(DEEP), rng)
-    _teach(learned.blend, jobs, clock, "calibrating queries", 0.08, rng, effort)
+    teach(learned.blend, jobs, "calibrating queries", 0.08)
 
     reciprocal = measure(search, questions, holdout)
     final = grown(start.learned.boxes, holdout.full) if start else copy.deepcopy(probe).adapt(holdout.full)
     final.reach.copy_(probe.reach)
     stage = clock.stage("learning the held-out facts", 0.12)
     batches = _mixed(holdout.full, start.fresh if start else holdout.held_facts, rng)
-    Trainer(final.to(options.device)).settle(batches, stage, effort * SETTLING * steps, AGAIN if start else FOLD_IN)
+    Trainer(final.to(options.device)).settle(batches, stage, effort * LATER * steps, AGAIN if start else FOLD_IN)
     return Outcome(replace(learned, boxes=final.cpu()), probe, reciprocal)
 
 
@@ -156,7 +155,7 @@ def is_worse(outcome: Outcome, start: Start, holdout: Holdout, options: Options)
         habits=outcome.learned.habits,
         ranker=inherit(link_ranker(graph.relations), old.ranker),
     )
-    before = measure(earlier.search(graph, options.missing_rate), exam(holdout, options.seed)[0], holdout)
+    before = measure(earlier.search(graph), exam(holdout, options.seed)[0], holdout)
     loss = before - outcome.reciprocal_ranks
     return bool(loss.mean() - 2 * loss.std() / len(loss) ** 0.5 > CLEARLY * before.mean())
 
@@ -168,18 +167,18 @@ def train_boxes(holdout: Holdout, clock: Clock, options: Options, start: Origin)
     if isinstance(start, Start):
         model, steps = grown(start.probe, visible).to(options.device), start.learned.steps
         batches = _mixed(visible, start.fresh[~among(start.fresh, holdout.held_facts)], rng)
-        Trainer(model).settle(batches, clock.stage("updating the boxes", 0.2), start.effort * SETTLING * steps, AGAIN)
+        Trainer(model).settle(batches, clock.stage("updating the boxes", 0.2), start.effort * LATER * steps, AGAIN)
         return model.cpu(), steps
     model, (questions, _) = start(visible).to(options.device), exam(holdout, options.seed)
     torch.manual_seed(int(rng.integers(2**63)))
     trainer, epoch = Trainer(model, team), len(visible.slot_key) + len(visible.neighbour) // (2 * ANSWERS_PER_QUESTION)
     steps = trainer.improve(
         one_hop_batches(visible, BATCH, rng),
-        clock.stage("training the boxes", 0.34),
+        clock.stage("training the boxes", 0.26),
         lambda: _box_mrr(model, questions, holdout),
         max(epoch // (BATCH * team.size), model.patience),
     )
-    stage = clock.stage("training the boxes", 0.2)
+    stage = clock.stage("training the boxes", 0.28)
     trainer.settle(_mixed(visible, holdout.held_facts[:0], rng), stage, SETTLING * steps)
     team.disband()
     return model.cpu(), steps * team.size
@@ -201,7 +200,14 @@ def _mixed(graph: Graph, fresh: Ids, rng: np.random.Generator) -> Iterator[Examp
 
 
 def _teach(
-    pupil: Ranker, jobs: list[Job], clock: Clock, name: str, share: float, rng: np.random.Generator, effort: float
+    clock: Clock,
+    held_odds: float,
+    rng: np.random.Generator,
+    effort: float,
+    pupil: Ranker,
+    jobs: list[Job],
+    name: str,
+    share: float,
 ) -> None:
     lessons = clock.stage(name, share).map(lambda job: job(), jobs, least=len(DEEP))
-    ranker.fit(pupil, lessons, clock.stage(name, share / 2.5), rng, effort)
+    ranker.fit(pupil, lessons, held_odds, clock.stage(name, share / 2.5), rng, effort)

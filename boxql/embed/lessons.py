@@ -21,6 +21,8 @@ Job = Callable[[], Labelled]
 
 # Of each question, a lesson keeps this many held-out answers, draws from the tail, and candidates in all.
 ANSWERS, TAIL, CANDIDATES = 8, 12, 64
+# A question with many held-out answers is asked up to this many times, each with another sample of them.
+REPEATS = 100
 # How likely a question that suits nothing known of its entity is to be drawn, beside one that suits it.
 UNSUITED = 0.003
 # The share that is kept of the larger queries with nothing to find, since they teach less.
@@ -31,12 +33,11 @@ QUERIES_PER_LESSON = 16
 def link_lessons(links: Links, held: Graph, sources: Ids, relations: Ids, rng: np.random.Generator) -> list[Job]:
     """These questions, which have held-out answers, and half as many that stand for all other questions."""
     idle_sources, idle_relations, idle_weights = _idle_questions(links, held, len(sources) // 2 + 500, rng)
-    weights = np.r_[np.ones(len(sources)), idle_weights * len(sources) / len(held.slot_key)]
-    sources, relations, order = (
-        np.r_[sources, idle_sources],
-        np.r_[relations, idle_relations],
-        rng.permutation(len(weights)),
-    )
+    counts = np.bincount(held.follow(sources, relations)[0], minlength=len(sources))
+    repeats = (2 * counts // ANSWERS).clip(1, REPEATS)
+    weights = np.r_[(1 / repeats).repeat(repeats), idle_weights * len(sources) / len(held.slot_key)]
+    sources, relations = np.r_[sources.repeat(repeats), idle_sources], np.r_[relations.repeat(repeats), idle_relations]
+    order = rng.permutation(len(weights))
 
     def lesson(rows: Ids, rng: np.random.Generator) -> Labelled:
         guesses = links.guess(sources[rows], relations[rows])

@@ -46,6 +46,10 @@ class Guesses:
     log_mass: Tensor  # [questions] the share that those entities have of the softmax over all
     typical: Tensor  # [questions, dimensions] the mean direction of the stored answers
 
+    def take(self, rows: Tensor) -> "Guesses":
+        asked = self.sources[rows.numpy()], self.relations[rows.numpy()]
+        return Guesses(*asked, self.boxes.take(rows), self.log_p[rows], self.log_mass[rows], self.typical[rows])
+
 
 class Links:
     def __init__(self, model: BoxModel, factors: Factors, evidence: Evidence, memorised: Graph | None = None) -> None:
@@ -80,12 +84,13 @@ class Links:
         typical = functional.normalize(functional.embedding_bag(stored, self.model.centres.weight, offsets), dim=1)
         return Guesses(sources, relations, boxes, scores, log_mass, typical)
 
-    def shortlist(self, guesses: Guesses, extra: Tensor) -> tuple[Tensor, Features]:
+    def shortlist(self, guesses: Guesses, extra: Tensor, depth: int = BEST_BOXES) -> tuple[Tensor, Features]:
         """Candidates [questions, n] and their features: by evidence, then `extra`, then the best boxes in order.
 
         A candidate may stand twice, and may be one whose `log_p` is NEVER. Its features do not depend on the others.
         """
-        best_p, best = guesses.log_p.topk(min(BEST_BOXES, self.graph.entities))
+        best_p, best = guesses.log_p.topk(min(depth, self.graph.entities))
+        best_p = best_p[:, :BEST_BOXES]
         listed, of_candidate, of_question = map(
             torch.from_numpy,
             self.evidence.gather(guesses.sources, guesses.relations, torch.cat([extra, best], 1).numpy()),

@@ -61,7 +61,18 @@ def height(shape: Shape, node: int = 0) -> int:
 
 
 def sample(graph: Graph, shape: Shape, count: int, rng: np.random.Generator) -> Examples:
-    """At most `count` queries, each walked back from an answer. Walks that repeat a branch or turn back are dropped."""
+    """At most `count` queries, each walked back from an answer."""
+    return hide_variables(walks(graph, shape, count, rng))
+
+
+def hide_variables(walked: Queries) -> Examples:
+    anchors = walked.anchors.copy()
+    anchors[:, list(walked.shape)] = VARIABLE
+    return Examples(Queries(walked.shape, anchors, walked.relations), np.arange(len(walked)), walked.anchors[:, 0])
+
+
+def walks(graph: Graph, shape: Shape, count: int, rng: np.random.Generator) -> Queries:
+    """Queries with an entity at every node. Walks that repeat a branch or turn back are dropped."""
     nodes = np.empty((count, len(shape) + 1), np.int64)
     relations = np.empty((count, len(shape)), np.int64)
     nodes[:, 0] = rng.choice(np.flatnonzero(np.diff(graph.first_slot)), count)
@@ -74,9 +85,7 @@ def sample(graph: Graph, shape: Shape, count: int, rng: np.random.Generator) -> 
             sound &= outward != relations[:, parent - 1]
         for sibling in children(shape[:edge], parent):
             sound &= (relations[:, sibling - 1] != relations[:, edge]) | (nodes[:, sibling] != nodes[:, edge + 1])
-    answers = nodes[sound, 0]
-    nodes[:, list(shape)] = VARIABLE
-    return Examples(Queries(shape, nodes[sound], relations[sound]), np.arange(len(answers)), answers)
+    return Queries(shape, nodes[sound], relations[sound])
 
 
 def sampled_batches(graph: Graph, shapes: list[Shape], size: int, rng: np.random.Generator) -> Iterator[Examples]:

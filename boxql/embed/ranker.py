@@ -1,5 +1,6 @@
-"""The ranker: a small network that weighs boxes and evidence, and gives the odds that a fact was held out."""
+"""The ranker: a small network that weighs boxes and evidence, and gives the log-odds that an unstored fact is true."""
 
+import math
 from dataclasses import dataclass
 from itertools import chain, repeat
 
@@ -74,8 +75,14 @@ class Labelled:
     weight: Tensor  # [questions, candidates] how many (question, candidate) pairs this one stands for; 0 for padding
 
 
-def fit(ranker: Ranker, lessons: list[Labelled], stage: Stage, rng: np.random.Generator, effort: float) -> None:
-    """Logistic regression on the lessons. An effort below 1 goes on gently from the present weights."""
+def fit(
+    ranker: Ranker, lessons: list[Labelled], held_odds: float, stage: Stage, rng: np.random.Generator, effort: float
+) -> None:
+    """An effort below 1 goes on gently from the present weights.
+
+    The lessons call truly missing facts false. `held_odds` are the odds that a true fact which the ranker cannot see
+    was held out, and not missing. So the odds of the label "held out" are the fact's probability times these.
+    """
     if effort == 1:
         ranker.question_scale.adapt(torch.cat([lesson.features.question for lesson in lessons[:32]]))
         ranker.candidate_scale.adapt(torch.cat([lesson.features.candidate for lesson in lessons[:32]]))
@@ -87,7 +94,7 @@ def fit(ranker: Ranker, lessons: list[Labelled], stage: Stage, rng: np.random.Ge
         lesson = lessons[next(order)]
         optimizer.param_groups[0]["lr"] = RATE * effort * min(0.1 + 20 * done, 1 - done)
         optimizer.zero_grad()
-        logits = ranker(lesson.features)
+        logits = functional.logsigmoid(ranker(lesson.features)) + math.log(held_odds)
         loss = functional.binary_cross_entropy_with_logits(logits, lesson.true.float(), lesson.weight, reduction="sum")
         torch.autograd.backward(loss / len(logits))
         nn.utils.clip_grad_norm_(ranker.parameters(), 5)

@@ -27,7 +27,8 @@ def stored_answers(graph: Graph, queries: Queries, node: int = 0) -> tuple[Ids, 
     for child in behind:
         asked, sources = stored_answers(graph, queries, child)
         step, reached = graph.follow(sources, queries.relations[asked, child - 1])
-        found.append(np.unique(asked[step] * graph.entities + reached))
+        keys = np.sort(asked[step] * graph.entities + reached)  # np.unique hashes, which is far slower at a hub
+        found.append(keys[np.diff(keys, prepend=-1) > 0])
     keys, branches = np.unique(np.concatenate(found), return_counts=True)
     return np.divmod(keys[branches == len(behind)], graph.entities)
 

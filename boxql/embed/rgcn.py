@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.nn import MessagePassing
@@ -15,12 +16,13 @@ from boxql.embed.queries import ONE_HOP, Examples, Queries, children
 from boxql.embed.tables import RowAdagrad, Table
 
 DIMENSIONS = 128
-NEGATIVES = 512
+# A batch is scored against this share of the entities, within these bounds. Fewer would seldom hold a near miss.
+NEGATIVE_SHARE, NEGATIVES = 1 / 7, (512, 2048)
 DROPOUT = 0.1
 DECAY = 0.01
 # A true answer is penalised in each dimension where it lies more than this far outside the query's box.
 OUTSIDE, OUTSIDE_WEIGHT = 1.0, 0.2
-RATE, OFFSET_RATE, ROLE_RATE = 0.4, 0.03, 0.1
+RATE, OFFSET_RATE, ROLE_RATE = 0.7, 0.03, 0.1
 # A lone fact has the relation's own weights. In a larger query, an edge adds weights for the role that it plays.
 FROM_ANCHOR, FROM_VARIABLE, ROLES = 0, 1, 2
 # The factors of a large graph are made in parts, since they are four times as large before they are coded.
@@ -73,8 +75,9 @@ class BoxRGCN(BoxModel):
     def adapt(self, graph: Graph) -> Self:
         """Takes from the graph what the loss needs to know of it."""
         weight = torch.tensor(graph.degrees).sqrt()
-        if graph.entities > NEGATIVES:
-            self.chance.copy_((NEGATIVES * weight / weight.sum()).clamp(max=1))
+        negatives = float(np.clip(NEGATIVE_SHARE * graph.entities, *NEGATIVES))
+        if graph.entities > negatives:
+            self.chance.copy_((negatives * weight / weight.sum()).clamp(max=1))
         self.loops.copy_(torch.tensor(graph.loops))
         return self
 

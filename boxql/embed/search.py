@@ -21,6 +21,8 @@ BEAM, BEAM_DEPTH = 8, 0.05
 FOLLOWED = 256
 # Where branches meet, this many likely entities get the ranker's attention in every branch.
 FOCUS = 48
+# If the last of the best boxes are this likely, a question has many answers to find, and this many are ranked.
+CROWDED, CROWD = 0.04, 1000
 # Past the candidates, odds fall with the boxes' probability to this power.
 TAIL_SLOPE = 0.9
 SUREST = 0.995
@@ -34,14 +36,12 @@ def blend_ranker() -> Ranker:
     return Ranker(2 * DEEPEST, of_question=9, of_candidate=8, width=32)
 
 
-def probability(logit: Tensor, gain: float) -> Tensor:
-    """The probability that an unstored fact is true, from the log-odds that it was held out.
+def probability(logit: Tensor) -> Tensor:
+    """It stays below SUREST, and keeps the order of the surest.
 
-    The ranker saw truly missing facts as false ones. If a share m of all true facts is missing and a share f of the
-    stored ones was held out, the probability is its odds times the gain m / ((1 - m) f). That is bent to stay below 1.
+    For a certain fact, chance in the lessons can only err downwards. Raising positive log-odds makes up for that.
     """
-    odds = (logit.clamp(max=15) + math.log(gain)).exp()
-    return odds * (1 + odds.square().square()).rsqrt().sqrt() * (SUREST - 0.02 * torch.sigmoid(-logit / 3))
+    return torch.sigmoid(logit + logit.relu() / 2) * (SUREST - 0.02 * torch.sigmoid(-logit / 4))
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,6 @@ class Search:
     links: Links
     ranker: Ranker
     blend: Ranker
-    gain: float
 
     def answers(self, queries: Queries, focus: Tensor | None = None) -> Reach:
         """The confidence of every entity. Those in `focus` [queries, n] are ranked even if nothing proposes them."""
@@ -137,7 +136,7 @@ class Search:
         notable = whole.searched > math.log(NEGLIGIBLE)
         counts = notable.count_nonzero(1).add_(BLENDED).clamp_(max=notable.shape[1])
         candidates = whole.mix.masked_fill(notable, 0).topk(int(counts.max())).indices
-        ranked = probability(self.blend(whole.features(candidates)), self.gain).log_()
+        ranked = probability(self.blend(whole.features(candidates))).log_()
         log_p = _squeezed(whole.mix + TAIL_DROP)
         # What a query gets does not depend on the others in its batch.
         own = torch.arange(candidates.shape[1]) < counts[:, None]
@@ -195,21 +194,28 @@ class Search:
 
     def _deliver(self, messages: Messages, focus: Tensor) -> Reach:
         """For each lane, joins the ways to each entity by noisy-or."""
-        log_p, lane = messages.guesses.log_p, messages.lane
-        candidates, features = self.links.shortlist(messages.guesses, focus)
-        ranked = probability(self.ranker(features), self.gain)
+        guesses, lane, weight = messages.guesses, messages.lane, messages.weight
+        p, supports, last = self._rank(guesses, focus, BEST_BOXES)
+        if len(crowded := (last * weight > CROWDED).nonzero()[:, 0]):
+            p[crowded], supports[crowded], _ = self._rank(guesses.take(crowded), focus[crowded], CROWD)
+        # Candidates compete: a question has no more answers than any of its relation has.
+        room = torch.from_numpy(self.links.widest[guesses.relations]).div(p.sum(1)).clamp_(max=1)
+        supports = (messages.followed < 0).index_add_(0, lane, supports)
+        missed = messages.followed.index_add_(0, lane, p.mul_((-weight * room)[:, None]).log1p_())
+        return Reach(missed.expm1().neg_().clamp_(max=SUREST).log_().masked_fill_(missed.isinf(), 0), supports)
+
+    def _rank(self, guesses: Guesses, focus: Tensor, depth: int) -> tuple[Tensor, Tensor, Tensor]:
+        """Each entity's probability, whether a rule supports it, and the probability at the end of the best boxes."""
+        log_p = guesses.log_p
+        candidates, features = self.links.shortlist(guesses, focus, depth)
+        ranked = probability(self.ranker(features)).clamp_(min=1e-30)
         # The tail goes on from the last of the best boxes that the ranker saw.
-        last = slice(-max(min(BEST_BOXES, log_p.shape[1]) // 4, 1), None)
+        last = slice(-max(min(depth, log_p.shape[1]) // 4, 1), None)
         level = (ranked[:, last].log() - TAIL_SLOPE * features.base[:, last]).median(1, keepdim=True).values
         p = _squeezed(level.add(log_p, alpha=TAIL_SLOPE)).clamp_(-80, -3).exp_()
-        p.scatter_(1, candidates, ranked.clamp(min=1e-30)).mul_(log_p > NEVER / 4)
-        # Candidates compete: a question has no more answers than any of its relation has.
-        room = torch.from_numpy(self.links.widest[messages.guesses.relations]).div(p.sum(1)).clamp_(max=1)
-        supports = messages.followed < 0
-        row, column = supported(features).nonzero().unbind(1)
-        supports[lane[row], candidates[row, column]] = True
-        missed = messages.followed.index_add_(0, lane, p.mul_((-messages.weight * room)[:, None]).log1p_())
-        return Reach(missed.expm1().neg_().clamp_(max=SUREST).log_().masked_fill_(missed.isinf(), 0), supports)
+        p.scatter_(1, candidates, ranked).mul_(log_p > NEVER / 4)
+        supports = torch.zeros_like(p, dtype=torch.bool).scatter_(1, candidates, supported(features))
+        return p, supports, ranked[:, last].mean(1)
 
 
 def _squeezed(log_p: Tensor) -> Tensor:

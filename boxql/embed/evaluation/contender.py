@@ -44,7 +44,7 @@ def train(method: Method, holdout: Holdout, is_a: int | None, clock: Clock, opti
     """Learns all of `holdout.full`. `is_a` is the predicate that gives an entity's class, if there is one."""
     if method.model == "box":
         learned = learn(holdout, clock, options, partial(untrained_boxes, method, is_a)).learned
-        return Contender.searching(learned.search(holdout.full, options.missing_rate))
+        return Contender.searching(learned.search(holdout.full))
     torch.manual_seed(options.seed)
     model = untrained(method, holdout.visible, entity_types(holdout.visible, is_a))
     fit(model.to(options.device), holdout, clock, np.random.default_rng(options.seed))

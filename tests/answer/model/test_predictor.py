@@ -1,11 +1,15 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
+import torch
 from pyoxigraph import DefaultGraph, NamedNode, Quad, Variable
 
 from boxql.answer.models import TrainingOptions
 from boxql.answer.predictor import Predictors
 from boxql.answer.question import Question
+from boxql.embed.intersection import intersects
+from boxql.embed.queries import Queries
 from boxql.grammar.dag import Edge
 from boxql.store.snapshot import newest
 from boxql.store.writer import Writer
@@ -122,8 +126,18 @@ def test_a_batch_of_anchors_gives_what_single_questions_give(predictor):
         assert rows == pytest.approx(confidences(predictor, f"film{n} actor ?x", top=2), rel=1e-3)
 
 
-def _fewer_than_all_boxes_intersect(predictor):
-    assert 0 < predictor.predict(question("film10 genre ?x", count_boxes=True)).intersecting < 100
+def test_the_boxes_that_intersect_are_counted_on_request(predictor):
+    links, ids = predictor.search.links, predictor.vocabulary
+    source, predicate = ids.entities.ids[term("film10")], ids.predicates.ids[term("genre")]
+    query = Queries.one_hop(np.array([source]), np.array([2 * predicate]))
+    met = intersects(links.model, query, torch.arange(links.graph.entities)[None])[0]
+    assert met[ids.entities.ids[term("Comedy")]]
+    assert predictor.predict(question("film10 genre ?x", count_boxes=True)).intersecting == met.sum()
+
+
+def test_guesses_for_a_predicate_with_one_value_share_their_probability(changed):
+    predictor = changed(add=[quad("both director person0"), quad("both director person1"), quad("both actor person23")])
+    assert sum(confidences(predictor, "both genre ?x").values()) <= 1
 
 
 def test_a_new_entity_is_asked_about_and_is_an_answer_without_training(changed):

@@ -9,7 +9,7 @@ import boxql
 from boxql.answer.models import TrainingOptions, current_model
 from boxql.answer.saved import SERVING, TERMS, Saved, read_probe
 from boxql.answer.training import train
-from boxql.embed import learning
+from boxql.embed import ranker
 from boxql.embed.graph import among
 from boxql.errors import InvalidInput, NoModel, TooLittleData
 from boxql.store.snapshot import newest
@@ -59,7 +59,7 @@ def test_a_clearly_worse_model_is_not_swapped_in(trained_copy, monkeypatch):
     def spoil(pupil, *_):
         torch.nn.init.normal_(pupil.candidate.weight, std=30)
 
-    monkeypatch.setattr(learning, "_teach", spoil)
+    monkeypatch.setattr(ranker, "fit", spoil)
     before = current_model(trained_copy)
     with boxql.open(trained_copy) as db:
         db.update(PREFIXES + "INSERT DATA { :film10 :genre :Comedy }")
