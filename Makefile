@@ -1,10 +1,11 @@
 PYTHON ?= $(shell command -v python3.11 || echo python3)
+SHARED ?= ../shared
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 # pip does not compile an editable package. Under PYTHONDONTWRITEBYTECODE, every process would do so again.
 COMPILE := $(BIN)/python -m compileall -q boxql
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install benchmarks
 
 demo: install
 	$(BIN)/boxql demo
@@ -17,6 +18,12 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The figures of docs/benchmarks.md. It takes about an hour and a half, and needs redis-server and a quiet machine.
+benchmarks: .venv/dev-installed
+	for name in quality parts growth race; do $(BIN)/python -m benchmarks.$$name $(SHARED) || exit; done
+	$(BIN)/python -m benchmarks.speed $(addprefix build/judged/,aifb/db fb15k-237/db oewn/db)
+	$(BIN)/python -m benchmarks.scale
 
 install: .venv/installed
 

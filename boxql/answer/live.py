@@ -38,14 +38,15 @@ class LiveModel:
         vocabulary, excluded, links = self.saved.vocabulary, self._options.excluded, self._links
         if (changes := snapshot.changes_since(self._store_version)) is None:
             links = vocabulary.links(snapshot.store, excluded)
+            removed = self._links[~among(self._links, links)]
         else:
             last = {change.quad: change.added for change in changes}
             added = vocabulary.links((quad for quad, added in last.items() if added), excluded)
             removed = vocabulary.links((quad for quad, added in last.items() if not added), excluded)
             if len(added) or len(removed):
                 links = np.concatenate([links[~among(links, np.concatenate([added, removed]))], added])
-                self._retracted = np.concatenate([self._retracted, removed[:, :3]])
         if links is not self._links:
+            self._retracted = np.concatenate([self._retracted, removed[:, :3]])
             self._graphs = frozenset(np.flatnonzero(np.bincount(links[:, 3])).tolist())
             self._search.cache_clear()
         self._links, self._store_version = links, snapshot.version
@@ -58,7 +59,7 @@ class LiveModel:
         if links is not saved.links or graphs != self._graphs:
             inside = np.isin(links[:, 3], list(graphs))
             graph = self._graph(links[inside, :3])
-            memorised = np.concatenate([memorised, links[~inside, :3], saved.links[~among(saved.links, links), :3]])
+            memorised = np.concatenate([memorised, links[~inside, :3]])
         if graph.entities > saved.graph.entities:
             learned = replace(learned, boxes=grown(learned.boxes, graph))
             new = learned.boxes.factors(saved.graph.entities)

@@ -45,7 +45,9 @@ def distinct(rows: Ids) -> Ids:
 
 def among(rows: Ids, others: Ids) -> Flags:
     keys = row_keys(np.concatenate([rows, others]))
-    return np.isin(keys[: len(rows)], keys[len(rows) :])
+    own, known = keys[: len(rows)], np.sort(np.append(keys[len(rows) :], np.iinfo(np.int64).max))
+    found: Flags = known[np.searchsorted(known, own)] == own
+    return found
 
 
 def spans(starts: Ids, stops: Ids) -> tuple[Ids, Ids]:
@@ -72,14 +74,16 @@ class Graph(NamedTuple):
         key, neighbour = np.divmod(edges[np.diff(edges, prepend=-1) > 0], entities)
         first_edge = np.flatnonzero(np.diff(key, prepend=-1, append=-1))
         slot_key = key[first_edge[:-1]]
-        return cls(
-            first_slot=np.searchsorted(slot_key, np.arange(entities + 1) * relations),
+        graph = cls(
+            first_slot=np.r_[0, np.bincount(slot_key // relations, minlength=entities).cumsum()],
             slot_key=slot_key,
             first_edge=first_edge if len(key) else np.zeros(1, np.int64),
             neighbour=neighbour,
-            mirror=np.searchsorted(slot_key, neighbour * relations + (key % relations ^ 1)),
+            mirror=np.empty_like(neighbour),
             loops=np.bincount(relation[source == target], minlength=relations) > 0,
         )
+        _find_mirrors(graph)
+        return graph
 
     @property
     def entities(self) -> int:
@@ -111,8 +115,8 @@ class Graph(NamedTuple):
 
 
 @compiled
-def edge_range(graph: Graph, entity: int, relation: int) -> tuple[int, int]:
-    """Where a slot's neighbours start and stop. The range is empty if there is no such slot."""
+def _find_slot(graph: Graph, entity: int, relation: int) -> tuple[int, bool]:
+    """Where the slot is or would be, and whether it is there."""
     key = entity * len(graph.loops) + relation
     low, end = graph.first_slot[entity], graph.first_slot[entity + 1]
     high = end
@@ -122,7 +126,22 @@ def edge_range(graph: Graph, entity: int, relation: int) -> tuple[int, int]:
             low = middle + 1
         else:
             high = middle
-    return graph.first_edge[low], graph.first_edge[low + (low < end and graph.slot_key[low] == key)]
+    return low, low < end and graph.slot_key[low] == key
+
+
+@compiled
+def _find_mirrors(graph: Graph) -> None:
+    for slot, key in enumerate(graph.slot_key):
+        inverse = key % len(graph.loops) ^ 1
+        for edge in range(graph.first_edge[slot], graph.first_edge[slot + 1]):
+            graph.mirror[edge] = _find_slot(graph, graph.neighbour[edge], inverse)[0]
+
+
+@compiled
+def edge_range(graph: Graph, entity: int, relation: int) -> tuple[int, int]:
+    """Where a slot's neighbours start and stop. The range is empty if there is no such slot."""
+    slot, found = _find_slot(graph, entity, relation)
+    return graph.first_edge[slot], graph.first_edge[slot + found]
 
 
 @compiled

@@ -62,7 +62,7 @@ class BoxConv(MessagePassing):  # type: ignore[misc]
 
 
 class BoxRGCN(BoxModel):
-    chance: Tensor  # [entities] of being among a batch's negatives
+    chances: Tensor  # [entities + 1] the running sum of each entity's chance of being among a batch's negatives
 
     def __init__(self, entities: int, relations: int) -> None:
         super().__init__(entities, relations)
@@ -70,14 +70,14 @@ class BoxRGCN(BoxModel):
         self.log_offsets = Table(torch.zeros(entities, DIMENSIONS), OFFSET_RATE)
         self.biases = Table(torch.zeros(entities, 1), RATE)
         self.conv = BoxConv(relations)
-        self.register_buffer("chance", torch.ones(entities))
+        self.register_buffer("chances", torch.arange(entities + 1, dtype=torch.float64))
 
     def adapt(self, graph: Graph) -> Self:
         """Takes from the graph what the loss needs to know of it."""
-        weight = torch.tensor(graph.degrees).sqrt()
+        weight = torch.tensor(graph.degrees).double().sqrt()
         negatives = float(np.clip(NEGATIVE_SHARE * graph.entities, *NEGATIVES))
-        if graph.entities > negatives:
-            self.chance.copy_((negatives * weight / weight.sum()).clamp(max=1))
+        chance = (negatives * weight / weight.sum()).clamp(max=1) if graph.entities > negatives else weight.sign()
+        self.chances[1:] = chance.cumsum(0)
         self.loops.copy_(torch.tensor(graph.loops))
         return self
 
@@ -115,8 +115,7 @@ class BoxRGCN(BoxModel):
         """Softmax over the answers and a shared sample of entities. Only one-hop queries move the entities."""
         queries, asked, answers = examples.queries, self.tensor(examples.asked), self.tensor(examples.answers)
         one_hop = queries.shape == ONE_HOP
-        drawn = torch.rand_like(self.chance) < self.chance
-        negatives = drawn.nonzero()[:, 0]
+        negatives, chance = self._negatives()
         with torch.set_grad_enabled(one_hop):
             answer, answer_bias = self.boxes(answers), self.biases(answers)[:, 0]
             negative, negative_bias = self.boxes(negatives), self.biases(negatives)[:, 0]
@@ -127,13 +126,15 @@ class BoxRGCN(BoxModel):
         true = closeness(thinned.take(asked), answer) + answer_bias
         with torch.autocast(true.device.type, torch.bfloat16, enabled=has_bfloat16(true.device)):
             false = query_factors(thinned) @ entity_factors(negative).T
-        false = false.float() + (negative_bias - self.chance[negatives].log())
+        false = false.float() + (negative_bias - chance.log())
         rows, barred = asked, answers
         if one_hop:
             own = (~self.loops[self.tensor(queries.relations[:, 0])]).nonzero()[:, 0]
             rows, barred = torch.cat([rows, own]), torch.cat([barred, self.tensor(queries.anchors[:, 1])[own]])
+        places = torch.searchsorted(negatives, barred).clamp_(max=len(negatives) - 1)
+        drawn = negatives[places] == barred
         with torch.no_grad():
-            false[rows[drawn[barred]], torch.searchsorted(negatives, barred[drawn[barred]])] = -1e4
+            false[rows[drawn], places[drawn]] = -1e4
         rest = false.logsumexp(1)
         top = rest.detach().scatter_reduce(0, asked, true.detach(), "amax")
         total = (rest - top).exp().index_add(0, asked, (true - top[asked]).exp()).log() + top
@@ -143,6 +144,12 @@ class BoxRGCN(BoxModel):
         per_query = total + OUTSIDE_WEIGHT * outside + DECAY * query.centre.square().sum(1)
         size = answer.centre.square().sum() + answer.log_offset.square().sum()
         return torch.div(count.float() @ per_query - true.sum() + 2 * DECAY * size, len(answers))
+
+    def _negatives(self) -> tuple[Tensor, Tensor]:
+        """Ascending, with their chances. Points one apart on the running sum cost the same on a graph of any size."""
+        points = torch.arange(float(torch.rand(())), float(self.chances[-1]), dtype=torch.float64)
+        negatives = torch.searchsorted(self.chances, points.to(self.chances.device), right=True) - 1
+        return negatives, (self.chances[negatives + 1] - self.chances[negatives]).float()
 
 
 @cache

@@ -48,6 +48,6 @@ def test_features_do_not_depend_on_the_questions_that_came_before(random_facts):
 
 
 def test_probabilities_rise_with_the_odds_and_stay_between_0_and_1():
-    found = probability(torch.linspace(-60, 14, 500), gain=1.5)
+    found = probability(torch.linspace(-60, 14, 500))
     assert (found.diff() > 0).all()
     assert 0 < found[0] < found[-1] < 1
