@@ -42,8 +42,9 @@ QUERY_LESSONS = 240
 SETTLING, LATER = 2.0, 1.0
 # After changes, the boxes start at this share of the rate.
 AGAIN = 0.3
-# Held-out facts go in at this share of the rate. Facts new to the boxes get this many extra showings.
-FOLD_IN, FRESH = 0.5, 6
+# Held-out facts go in at this share of the rate. Facts that come after training get extra batches, this much larger
+# than their share.
+FOLD_IN, FRESH = 0.5, 12
 # A model is clearly worse if it loses this share of the MRR, and two standard errors more.
 CLEARLY = 0.03
 
@@ -139,7 +140,7 @@ def learn(holdout: Holdout, clock: Clock, options: Options, origin: Origin) -> O
     final = grown(start.learned.boxes, holdout.full) if start else copy.deepcopy(probe).adapt(holdout.full)
     final.reach.copy_(probe.reach)
     stage = clock.stage("learning the held-out facts", 0.12)
-    batches = _mixed(holdout.full, start.fresh if start else holdout.held_facts, rng)
+    batches = _mixed(holdout.full, start.fresh if start else None, rng)
     Trainer(final.to(options.device)).settle(batches, stage, effort * LATER * steps, AGAIN if start else FOLD_IN)
     return Outcome(replace(learned, boxes=final.cpu()), probe, reciprocal)
 
@@ -179,7 +180,7 @@ def train_boxes(holdout: Holdout, clock: Clock, options: Options, start: Origin)
         max(epoch // (BATCH * team.size), model.patience),
     )
     stage = clock.stage("training the boxes", 0.28)
-    trainer.settle(_mixed(visible, holdout.held_facts[:0], rng), stage, SETTLING * steps)
+    trainer.settle(_mixed(visible, None, rng), stage, SETTLING * steps)
     team.disband()
     return model.cpu(), steps * team.size
 
@@ -189,11 +190,11 @@ def _box_mrr(model: BoxModel, questions: Examples, holdout: Holdout) -> float:
     return float(np.mean(1 / ranks(model.scorer(), questions, holdout.full)))
 
 
-def _mixed(graph: Graph, fresh: Ids, rng: np.random.Generator) -> Iterator[Examples]:
+def _mixed(graph: Graph, fresh: Ids | None, rng: np.random.Generator) -> Iterator[Examples]:
     """Batches of single facts and of larger queries in turn, with extra ones of facts that the model has not seen."""
     links, deep = one_hop_batches(graph, BATCH, rng), sampled_batches(graph, DEEP, BATCH, rng)
     streams = [links, links, links, deep]
-    if len(fresh):
+    if fresh is not None and len(fresh):
         size = int(np.clip(FRESH * BATCH * 2 * len(fresh) / len(graph.neighbour), 16, BATCH))
         streams.append(one_hop_batches(Graph.of(fresh, graph.entities, graph.relations // 2), size, rng))
     return chain.from_iterable(zip(*streams, strict=True))

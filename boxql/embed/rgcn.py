@@ -112,7 +112,10 @@ class BoxRGCN(BoxModel):
         return RowAdagrad(table for table in self.modules() if isinstance(table, Table))
 
     def loss(self, examples: Examples) -> Tensor:
-        """Softmax over the answers and a shared sample of entities. Only one-hop queries move the entities."""
+        """Softmax over the answers and a shared sample of entities. Only one-hop queries move the entities.
+
+        It is a sum, so that a fact weighs no more in a small batch than in a large one.
+        """
         queries, asked, answers = examples.queries, self.tensor(examples.asked), self.tensor(examples.answers)
         one_hop = queries.shape == ONE_HOP
         negatives, chance = self._negatives()
@@ -143,7 +146,7 @@ class BoxRGCN(BoxModel):
         outside = (stretches(query, answer.take(count.cumsum(0) - 1)) - OUTSIDE).relu().sum(1)
         per_query = total + OUTSIDE_WEIGHT * outside + DECAY * query.centre.square().sum(1)
         size = answer.centre.square().sum() + answer.log_offset.square().sum()
-        return torch.div(count.float() @ per_query - true.sum() + 2 * DECAY * size, len(answers))
+        return torch.sub(count.float() @ per_query + 2 * DECAY * size, true.sum())
 
     def _negatives(self) -> tuple[Tensor, Tensor]:
         """Ascending, with their chances. Points one apart on the running sum cost the same on a graph of any size."""

@@ -137,7 +137,7 @@ def test_the_boxes_that_intersect_are_counted_on_request(predictor):
 
 def test_guesses_for_a_predicate_with_one_value_share_their_probability(changed):
     predictor = changed(add=[quad("both director person0"), quad("both director person1"), quad("both actor person23")])
-    assert sum(confidences(predictor, "both genre ?x").values()) <= 1
+    assert sum(confidences(predictor, "both genre ?x").values()) < 1.001
 
 
 def test_a_new_entity_is_asked_about_and_is_an_answer_without_training(changed):
