@@ -37,11 +37,8 @@ def blend_ranker() -> Ranker:
 
 
 def probability(logit: Tensor) -> Tensor:
-    """It stays below SUREST, and keeps the order of the surest.
-
-    For a certain fact, chance in the lessons can only err downwards. Raising positive log-odds makes up for that.
-    """
-    return torch.sigmoid(logit + logit.relu() / 2) * (SUREST - 0.02 * torch.sigmoid(-logit / 4))
+    """It stays below SUREST, and keeps the order of the surest."""
+    return torch.sigmoid(logit) * (SUREST - 0.02 * torch.sigmoid(-logit / 4))
 
 
 @dataclass(frozen=True)
