@@ -1,7 +1,7 @@
 """The box R-GCN: a box for every entity, and message passing that turns a query DAG into one box."""
 
 from functools import cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -54,6 +54,10 @@ class BoxConv(MessagePassing):  # type: ignore[misc]
         pooled = self.propagate(edges, state=(state, None), relation=relation, role=role, size=(len(state), targets))
         weighted, precision = pooled.chunk(2, 1)
         return Boxes(weighted / precision, -precision.log())
+
+    def propagate(self, *arguments: Any, **options: Any) -> Any:
+        """Unless a layer has its own, torch-geometric generates one, and leaves its file behind in every process."""
+        return super().propagate(*arguments, **options)
 
     def message(self, state_j: Tensor, relation: Tensor, role: Tensor) -> Tensor:
         moved = self.along(Boxes(*state_j.chunk(2, 1)), relation, role)

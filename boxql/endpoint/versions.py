@@ -18,7 +18,6 @@ class State(NamedTuple):
     store: str
     model: str | None
     excluded_graphs: tuple[str, ...]
-    missing_rate: float
 
 
 class Versions:
@@ -46,4 +45,4 @@ class Versions:
         if store != before["version"]:
             self.written_at = time.monotonic()
         self.card, self.options = current_model(self._folder), TrainingOptions.read(self._folder)
-        return State(store, model, self.options.exclude_graphs, self.options.missing_rate)
+        return State(store, model, self.options.exclude_graphs)

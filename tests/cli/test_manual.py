@@ -10,8 +10,8 @@ from tests.needs import ROOT
 PAGE = (ROOT / "docs/command-line.md").read_text()
 
 
-def examples(language):
-    return "".join(re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL))
+def examples(language, page=PAGE):
+    return "".join(re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
 
 
 def test_the_examples_work(boxql, films_file, monkeypatch, capsys):
@@ -22,6 +22,23 @@ def test_the_examples_work(boxql, films_file, monkeypatch, capsys):
     assert re.search(r":film10 :genre :\w+ \.", outputs[-1])
     exec(examples("python"), {})
     assert re.match(r"http://example.org/\w+ 0\.\d", capsys.readouterr().out)
+
+
+def test_the_readme_s_examples_work(boxql, films_file, capsys):
+    readme = (ROOT / "README.md").read_text()
+    shutil.copy(films_file, "films.ttl")
+    exec(examples("python", readme), {})
+    assert re.match(r"http://example.org/Comedy 0\.\d", capsys.readouterr().out)
+    assert "Assumed: “Film 10” :genre “Comedy”" in boxql("query", examples("sparql", readme)).stdout
+
+
+@pytest.mark.parametrize("page", [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")], ids=lambda page: page.name)
+def test_links_lead_to_a_file_and_a_heading(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            assert anchor.replace("-", " ") in re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
 
 
 @pytest.mark.parametrize("name", main.commands)

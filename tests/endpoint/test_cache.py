@@ -61,10 +61,9 @@ def test_format_dataset_and_path_are_part_of_the_key(films_server):
     assert [cache(films_server.query(query, **variant)) for variant in variants * 2] == ["miss"] * 5 + ["hit"] * 5
 
 
-@pytest.mark.parametrize("option", [{"missing_rate": 0.5}, {"exclude_graphs": ("urn:g",)}], ids=str)
-def test_training_options_that_hold_at_once_are_part_of_the_key(empty_server, option):
+def test_the_excluded_graphs_are_part_of_the_key(empty_server):
     empty_server.query("ASK {}")
-    TrainingOptions(**option).save(empty_server.folder)
+    TrainingOptions(exclude_graphs=("urn:g",)).save(empty_server.folder)
     try:
         empty_server.status()
         assert cache(empty_server.query("ASK {}")) == "miss"
