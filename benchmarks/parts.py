@@ -15,6 +15,7 @@ import boxql
 from benchmarks.judged import Fact, Judged, arguments, predictor_of
 from benchmarks.tables import print_table
 from boxql.database import Database
+from boxql.embed.evaluation.calibration import calibration, everyday_questions
 from boxql.embed.evaluation.overlap import overlap
 from boxql.embed.evaluation.questions import hard_queries
 from boxql.embed.graph import Floats, directed
@@ -24,7 +25,7 @@ from boxql.embed.queries import ONE_HOP, SHAPES, Examples, Queries
 from boxql.embed.ranks import fact_questions, ranks
 from boxql.embed.search import Search
 
-FACTS, PER_SHAPE = 2000, 200
+FACTS, PER_SHAPE, EVERYDAY = 2000, 200, 3000
 # Without a ranker, a fact's log-odds are the boxes' log-softmax plus this.
 UNRANKED = -2
 
@@ -74,8 +75,13 @@ def truer_filter(graph: Judged, whole: Judged) -> None:
     more = [fact for part in ("train", "valid", "test") for fact in whole.facts(part)]
     exams = {graph.name: graph.exam(predictor), whole.name: graph.exam(predictor, more)}
     links, scorer = questions(exams[graph.name])["links"], scorers(predictor.search)["With evidence and rankers"]
-    rows = ([name, f"{mrr(scorer, links, exam):.3f}"] for name, exam in exams.items())
-    print_table(f"{graph.name}, links", ["True answers that do not count against a rank", "MRR"], rows)
+    everyday = everyday_questions(exams[graph.name], EVERYDAY, np.random.default_rng(0))
+
+    def bands(exam: Holdout) -> str:
+        return "; ".join(f"{b.said:.2f}: {b.true:.2f} ({b.rows:,})" for b in calibration(scorer, everyday, exam).bands)
+
+    rows = ([name, f"{mrr(scorer, links, exam):.3f}", bands(exam)] for name, exam in exams.items())
+    print_table(graph.name, ["True facts are those of", "Link MRR", "Said: true (rows)"], rows)
 
 
 def confidences(database: Database, facts: list[Fact]) -> Iterator[float]:

@@ -16,6 +16,7 @@ import torch
 from boxql.embed import ranker, rules
 from boxql.embed.box_model import BoxModel, Factors
 from boxql.embed.clock import Clock
+from boxql.embed.drift import drift
 from boxql.embed.evidence import Evidence
 from boxql.embed.fit import Trainer
 from boxql.embed.graph import Floats, Graph, Ids, among
@@ -57,12 +58,13 @@ class Learned:
     ranker: Ranker
     blend: Ranker
     steps: int  # that the boxes took to stop improving
+    shift: float = 0.0
 
     @torch.no_grad()
     def search(self, graph: Graph, factors: Factors | None = None, memorised: Graph | None = None) -> Search:
         factors = self.boxes.factors() if factors is None else factors
         links = Links(self.boxes, factors, Evidence(graph, self.rules, self.habits), memorised)
-        return Search(links, self.ranker, self.blend)
+        return Search(links, self.ranker, self.blend, self.shift)
 
 
 @dataclass(frozen=True)
@@ -142,7 +144,9 @@ def learn(holdout: Holdout, clock: Clock, options: Options, origin: Origin) -> O
     stage = clock.stage("learning the held-out facts", 0.12)
     batches = _mixed(holdout.full, start.fresh if start else None, rng)
     Trainer(final.to(options.device)).settle(batches, stage, effort * LATER * steps, AGAIN if start else FOLD_IN)
-    return Outcome(replace(learned, boxes=final.cpu()), probe, reciprocal)
+    learned = replace(learned, boxes=final.cpu())
+    shift = drift(search, learned.search(holdout.full), clock.stage("calibrating the final model", 0.015), rng)
+    return Outcome(replace(learned, shift=shift), probe, reciprocal)
 
 
 def is_worse(outcome: Outcome, start: Start, holdout: Holdout, options: Options) -> bool:
