@@ -2,7 +2,6 @@
 
 from collections.abc import Set
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 import torch
@@ -24,7 +23,8 @@ class LiveModel:
         self.version, self.saved, self._options = card.version, Saved.read(card.path), card.options
         self._store_version, self._links, self._retracted = card.store_version, self.saved.links, self.saved.retracted
         self._graphs = frozenset(np.flatnonzero(np.bincount(self._links[:, 3])).tolist())
-        self._search = lru_cache(DATASETS)(self._build)
+        # Not an lru_cache of the method: that cycle would keep a replaced model in memory until a rare full collection.
+        self._searches: dict[frozenset[int], Search] = {}
 
     def search(self, snapshot: Snapshot, graphs: frozenset[GraphName] | None, excluded: Set[GraphName]) -> Search:
         """Graphs are `excluded` at once, also for a model that has learned from them."""
@@ -32,7 +32,11 @@ class LiveModel:
             self._catch_up(snapshot)
         ids = self.saved.vocabulary.graphs.ids
         asked = self._graphs if graphs is None else self._graphs & {ids.get(graph) for graph in graphs}
-        return self._search(asked - {ids.get(graph) for graph in excluded})
+        asked -= {ids.get(graph) for graph in excluded}
+        self._searches[asked] = self._searches.pop(asked, None) or self._build(asked)
+        if len(self._searches) > DATASETS:
+            del self._searches[next(iter(self._searches))]
+        return self._searches[asked]
 
     def _catch_up(self, snapshot: Snapshot) -> None:
         vocabulary, excluded, links = self.saved.vocabulary, self._options.excluded, self._links
@@ -48,7 +52,7 @@ class LiveModel:
         if links is not self._links:
             self._retracted = np.concatenate([self._retracted, removed[:, :3]])
             self._graphs = frozenset(np.flatnonzero(np.bincount(links[:, 3])).tolist())
-            self._search.cache_clear()
+            self._searches.clear()
         self._links, self._store_version = links, snapshot.version
 
     @torch.no_grad()

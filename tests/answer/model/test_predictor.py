@@ -1,3 +1,5 @@
+import gc
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +10,8 @@ from pyoxigraph import DefaultGraph, NamedNode, Quad, Variable
 from boxql.answer.models import TrainingOptions
 from boxql.answer.predictor import Predictors
 from boxql.answer.question import Question
+from boxql.embed.clock import Stage
+from boxql.embed.drift import drift
 from boxql.embed.intersection import intersects
 from boxql.embed.queries import Queries
 from boxql.grammar.dag import Edge
@@ -144,6 +148,24 @@ def test_a_new_entity_is_asked_about_and_is_an_answer_without_training(changed):
     predictor = changed(add=[quad("newcomer bornIn Paris"), quad("newcomer knows person2")])
     assert next(iter(confidences(predictor, "newcomer citizenOf ?x"))) == term("France")
     assert term("newcomer") in confidences(predictor, "?x citizenOf France", top=10)
+
+
+def test_a_replaced_model_is_freed_without_the_cycle_collector(trained_folder, snapshot):
+    gc.disable()
+    try:
+        predictor = Predictors(trained_folder).at(snapshot, None)
+        assert predictor.predict(question(PATTERNS["2p"], top=1)).witness(0).assumed
+        search = weakref.ref(predictor.search)
+        del predictor
+        assert search() is None
+    finally:
+        gc.enable()
+
+
+def test_the_drift_undoes_a_change_of_the_odds(predictor):
+    taught = predictor.search
+    serving = replace(taught, shift=taught.shift + 0.5)
+    assert drift(taught, serving, Stage(np.inf), np.random.default_rng(0)) == pytest.approx(-0.5, abs=0.15)
 
 
 def test_a_deleted_fact_is_not_guessed_or_cited(changed):
