@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 
 __all__ = ["BoxqlError", "Notice", "create_app", "open"]
 
+# Torch's threads spin 300,000 times while they wait for each other. If another process holds one of the cores, that
+# makes training a hundred times slower. Torch reads this when it is imported.
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+
 
 def open(
     data: str | os.PathLike[str] = "boxql-data",
