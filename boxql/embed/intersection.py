@@ -8,7 +8,7 @@ from boxql.embed.box_model import BoxModel
 from boxql.embed.boxes import Boxes, stretches
 from boxql.embed.queries import Examples, Queries
 
-CAUGHT = 0.985
+CAUGHT = 0.978
 # A kind of query with this many held-out answers is sized half by its own, and half by those of all single facts.
 ENOUGH = 30
 

@@ -15,6 +15,8 @@ from boxql.embed.ranks import CELLS, stored_answers
 # Pairs of boxes that are compared at once.
 PAIRS = 8192
 FEWEST_QUERIES = 10
+# The share of entities that intersect is taken among this many for each query.
+DRAWN = 32
 
 
 @dataclass(frozen=True)
@@ -26,14 +28,15 @@ class Overlap:
 
 @torch.no_grad()
 def overlap(model: BoxModel, examples: Examples, holdout: Holdout) -> Overlap:
-    """Recall is over all examples. The rest takes a pass over all boxes for each query, so it is over the first few."""
+    """Precision takes a pass over all boxes for each query, so it is over the first few."""
     queries = examples.queries[examples.asked]
     caught = intersects(model, queries, torch.from_numpy(examples.answers)[:, None])
     few = queries[: max(CELLS // holdout.full.entities, FEWEST_QUERIES)]
     met = _meeting(model, few)
-    share = met.mean()
     met[stored_answers(holdout.visible, few)] = False
     precision = float(met[stored_answers(holdout.full, few)].sum() / met.sum()) if met.any() else None
+    drawn = np.random.default_rng(0).integers(holdout.full.entities, size=(len(queries), DRAWN))
+    share = intersects(model, queries, torch.from_numpy(drawn)).float().mean()
     return Overlap(float(caught.float().mean()), precision, float(share))
 
 

@@ -69,7 +69,7 @@ def test_precision_and_recall_are_those_of_boxes_that_meet(holdout):
     assert 0 < found.recall < 1
     assert found.recall == pytest.approx(met[examples.asked, examples.answers].mean())
     assert found.precision == pytest.approx(answers(holdout.full, examples.queries)[guessed].mean())
-    assert found.share_of_entities == pytest.approx(met.mean())
+    assert found.share_of_entities == pytest.approx(met.mean(), abs=0.02)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce RLIMIT_DATA")
