@@ -18,7 +18,7 @@ from boxql.database import Database
 from boxql.embed.evaluation.calibration import calibration, everyday_questions
 from boxql.embed.evaluation.overlap import overlap
 from boxql.embed.evaluation.questions import hard_queries
-from boxql.embed.graph import Floats, directed
+from boxql.embed.graph import Flags, Floats, directed
 from boxql.embed.holdout import Holdout
 from boxql.embed.model import Scorer
 from boxql.embed.queries import ONE_HOP, SHAPES, Examples, Queries
@@ -85,7 +85,7 @@ def truer_filter(graph: Judged, whole: Judged) -> None:
 
 
 def confidences(database: Database, facts: list[Fact]) -> Iterator[float]:
-    for predicate, group in groupby(sorted(facts, key=itemgetter(1)), itemgetter(1)):
+    for predicate, group in groupby(facts, itemgetter(1)):
         pairs = [(s, o) for s, _, o in group]
         values = " ".join(f"({s} {o})" for s, o in pairs)
         rows = database.query(f"SELECT * {{ VALUES (?s ?o) {{ {values} }} APPROX MIN 0 {{ ?s {predicate} ?o }} }}")
@@ -94,18 +94,30 @@ def confidences(database: Database, facts: list[Fact]) -> Iterator[float]:
 
 
 def classification(graph: Judged) -> None:
-    with boxql.open(graph.folder) as database:
-        valid, test = (
-            [np.fromiter(confidences(database, graph.facts(name)), float) for name in (part, f"{part}_negatives")]
-            for part in ("valid", "test")
-        )
+    """Thresholds are chosen on the validation files: one for all facts, or, as in the CoDEx paper, one a predicate."""
 
-    def accuracy(scored: list[Floats], threshold: float) -> float:
-        return float(np.mean(np.r_[scored[0] >= threshold, scored[1] < threshold]))
+    def scored(part: str) -> tuple[Floats, Flags, np.ndarray]:
+        true, false = (sorted(graph.facts(name), key=itemgetter(1)) for name in (part, f"{part}_negatives"))
+        with boxql.open(graph.folder) as database:
+            said = np.array([*confidences(database, true), *confidences(database, false)])
+        return said, np.arange(len(said)) < len(true), np.array([fact[1] for fact in true + false])
 
-    threshold = max(valid[0], key=lambda threshold: accuracy(valid, threshold))
-    row = [f"{threshold:.2g}", *(f"{accuracy(scored, threshold):.3f}" for scored in (valid, test))]
-    print_table(f"{graph.name}, true facts from false ones", ["Threshold", "Validation", "Test"], [row])
+    def best(said: Floats, true: Flags) -> float:
+        """Halfway, on a log scale, between the two confidences that part the facts best."""
+        levels = np.r_[0, np.unique(said), 1]
+        return float(max(np.sqrt(levels[1:] * levels[:-1]), key=lambda level: np.sum((said >= level) == true)))
+
+    valid, test = scored("valid"), scored("test")
+    said, true, predicates = valid
+    overall = best(said, true)
+    own = {name: best(said[predicates == name], true[predicates == name]) for name in set(predicates)}
+
+    def accuracy(thresholds: dict[str, float], said: Floats, true: Flags, predicates: np.ndarray) -> str:
+        return f"{np.mean((said >= [thresholds.get(name, overall) for name in predicates]) == true):.3f}"
+
+    choices = {f"One: {overall:.2g}": {}, "One for each predicate": own}
+    rows = ([name, accuracy(chosen, *valid), accuracy(chosen, *test)] for name, chosen in choices.items())
+    print_table(f"{graph.name}, true facts from false ones", ["Threshold", "Validation", "Test"], rows)
 
 
 @torch.no_grad()

@@ -44,11 +44,13 @@ class Guesses:
     boxes: Boxes
     log_p: Tensor  # [questions, entities] a softmax over the entities that could be predicted; NEVER for the others
     log_mass: Tensor  # [questions] the share that those entities have of the softmax over all
-    typical: Tensor  # [questions, dimensions] the mean direction of the stored answers
+    stored: Tensor  # [questions] the number of stored answers
+    typical: Tensor  # [questions, dimensions] their mean direction
 
     def take(self, rows: Tensor) -> "Guesses":
         asked = self.sources[rows.numpy()], self.relations[rows.numpy()]
-        return Guesses(*asked, self.boxes.take(rows), self.log_p[rows], self.log_mass[rows], self.typical[rows])
+        found = (part[rows] for part in (self.log_p, self.log_mass, self.stored, self.typical))
+        return Guesses(*asked, self.boxes.take(rows), *found)
 
 
 class Links:
@@ -80,9 +82,10 @@ class Links:
             scores.numpy()[self.memorised.follow(sources, relations)] = NEVER
         odds = (stored_scores - normalize(scores)[asked]).clamp(max=30).exp()
         log_mass = -torch.zeros(len(sources)).index_add_(0, asked, odds).log1p()
-        offsets = torch.searchsorted(asked, torch.arange(len(sources)))
+        counts = torch.bincount(asked, minlength=len(sources))
+        offsets = counts.cumsum(0) - counts
         typical = functional.normalize(functional.embedding_bag(stored, self.model.centres.weight, offsets), dim=1)
-        return Guesses(sources, relations, boxes, scores, log_mass, typical)
+        return Guesses(sources, relations, boxes, scores, log_mass, counts, typical)
 
     def shortlist(self, guesses: Guesses, extra: Tensor, depth: int = BEST_BOXES) -> tuple[Tensor, Features]:
         """Candidates [questions, n] and their features: by evidence, then `extra`, then the best boxes in order.

@@ -16,13 +16,15 @@ from boxql.embed.queries import ONE_HOP, Queries, Shape, children, height
 from boxql.embed.ranker import Features, Ranker
 
 # From a variable: how many bindings new facts are predicted from, and how far below the best they may lie.
-BEAM, BEAM_DEPTH = 8, 0.05
+BEAM, BEAM_DEPTH = 8, 0.2
 # How many predicted bindings have their stored facts followed. Stored bindings always have.
 FOLLOWED = 256
-# Where branches meet, this many likely entities get the ranker's attention in every branch.
+# Where branches meet, at least this many likely entities get the ranker's attention in every branch.
 FOCUS = 48
-# If the last of the best boxes are this likely, a question has many answers to find, and this many are ranked.
+# While further entities are this likely, a query has many answers to find, and up to this many are ranked.
 CROWDED, CROWD = 0.04, 1000
+# Before ranking, a question is taken to lack this many answers, and this many more for each stored one.
+LACKING, LACKING_PER_STORED = 1 / 4, 1 / 8
 # Past the candidates, odds fall with the boxes' probability to this power.
 TAIL_SLOPE = 0.9
 SUREST = 0.995
@@ -71,7 +73,8 @@ class Messages:
     guesses: Guesses
 
     def rough(self) -> Tensor:
-        guessed = self.guesses.log_p.clamp(min=-60).exp_().mul_(self.weight[:, None] / 4)
+        lacking = self.weight * (LACKING + LACKING_PER_STORED * self.guesses.stored)
+        guessed = self.guesses.log_p.clamp(min=-60).exp_().mul_(lacking[:, None]).clamp_(max=0.5)
         return (-self.followed.expm1()).index_add_(0, self.lane, guessed).add_(1e-30).log_()
 
 
@@ -132,13 +135,9 @@ class Search:
             return reach
         whole = self.whole_query(queries, reach)
         notable = whole.searched > math.log(NEGLIGIBLE)
-        counts = notable.count_nonzero(1).add_(BLENDED).clamp_(max=notable.shape[1])
-        candidates = whole.mix.masked_fill(notable, 0).topk(int(counts.max())).indices
+        candidates = _best(whole.mix.masked_fill(notable, 0), notable.count_nonzero(1).add_(BLENDED))
         ranked = probability(self.blend(whole.features(candidates))).log_()
-        log_p = _squeezed(whole.mix + TAIL_DROP)
-        # What a query gets does not depend on the others in its batch.
-        own = torch.arange(candidates.shape[1]) < counts[:, None]
-        log_p.scatter_(1, candidates, ranked.where(own, log_p.gather(1, candidates)))
+        log_p = _squeezed(whole.mix + TAIL_DROP).scatter_(1, candidates, ranked)
         return Reach(torch.where(reach.stored | reach.log_p.isinf(), reach.log_p, log_p), reach.supported)
 
     def whole_query(self, queries: Queries, reach: Reach) -> Blend:
@@ -156,11 +155,12 @@ class Search:
         if focus is None:
             focus = torch.empty(len(queries), 0, dtype=torch.int64)
         if len(behind) == 1:
-            return self._deliver(messages, focus[messages.lane])
+            return self._deliver(messages, focus[messages.lane], deepen=True)
         followed = messages.followed.view(by_edge).amax(0).isinf()
         rough = messages.rough().view(by_edge).sum(0).masked_fill_(followed, NEVER)
-        focus = torch.cat([focus, rough.topk(min(FOCUS, rough.shape[1]), sorted=False).indices], 1)
-        lanes = self._deliver(messages, focus[messages.lane % len(queries)])
+        counts = (rough > math.log(CROWDED)).count_nonzero(1).clamp_(FOCUS, CROWD)
+        focus = torch.cat([focus, _best(rough, counts)], 1)
+        lanes = self._deliver(messages, focus[messages.lane % len(queries)], deepen=False)
         return Reach(lanes.log_p.view(by_edge).sum(0), lanes.supported.view(by_edge).amax(0))
 
     def _sources(self, queries: Queries, node: int, lanes: Ids) -> tuple[Sources, Sources]:
@@ -190,15 +190,15 @@ class Search:
         guesses = self.links.guess(beam.entity, relations[beam.lane])
         return Messages(followed.view(lanes.size, -1), lane, weight, guesses)
 
-    def _deliver(self, messages: Messages, focus: Tensor) -> Reach:
-        """For each lane, joins the ways to each entity by noisy-or."""
+    def _deliver(self, messages: Messages, focus: Tensor, *, deepen: bool) -> Reach:
+        """For each lane, joins the ways to each entity by noisy-or. With `deepen`, crowded questions rank more."""
         guesses, lane, weight = messages.guesses, messages.lane, messages.weight
         p, supports, last = self._rank(guesses, focus, BEST_BOXES)
-        if len(crowded := (last * weight > CROWDED).nonzero()[:, 0]):
+        if deepen and len(crowded := (last * weight > CROWDED).nonzero()[:, 0]):
             p[crowded], supports[crowded], _ = self._rank(guesses.take(crowded), focus[crowded], CROWD)
         # Candidates compete: a question has no more answers than any of its relation has.
         room = torch.from_numpy(self.links.widest[guesses.relations]).div(p.sum(1)).clamp_(max=1)
-        supports = (messages.followed < 0).index_add_(0, lane, supports)
+        supports = (messages.followed < 0).byte().index_add_(0, lane, supports.byte()).bool()  # bytes add faster
         missed = messages.followed.index_add_(0, lane, p.mul_((-weight * room)[:, None]).log1p_())
         return Reach(missed.expm1().neg_().clamp_(max=SUREST).log_().masked_fill_(missed.isinf(), 0), supports)
 
@@ -214,6 +214,12 @@ class Search:
         p.scatter_(1, candidates, ranked).mul_(log_p > NEVER / 4)
         supports = torch.zeros_like(p, dtype=torch.bool).scatter_(1, candidates, supported(features))
         return p, supports, ranked[:, last].mean(1)
+
+
+def _best(scores: Tensor, counts: Tensor) -> Tensor:
+    """Each row's best `counts` columns, padded with its first. So what a query gets does not depend on its batch."""
+    columns = scores.topk(min(int(counts.max()), scores.shape[1])).indices
+    return columns.where(torch.arange(columns.shape[1]) < counts[:, None], columns[:, :1])
 
 
 def _squeezed(log_p: Tensor) -> Tensor:
