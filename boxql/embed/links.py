@@ -63,9 +63,16 @@ class Links:
         self.facts = np.bincount(relations, sizes, self.graph.relations).astype(np.int64)
         slots = np.bincount(relations, minlength=self.graph.relations)
         self._sizes = torch.tensor(np.c_[self.facts, slots, slots[np.arange(len(slots)) ^ 1]]).log1p().float()
-        # The most answers that any question of each relation has.
-        self.widest = np.ones(self.graph.relations, np.int64)
-        np.maximum.at(self.widest, relations, sizes)
+        # The most answers that any question of each relation has, and how many have that many.
+        self._widest = np.ones(self.graph.relations, np.int64)
+        np.maximum.at(self._widest, relations, sizes)
+        self._full = np.bincount(relations[sizes == self._widest[relations]], minlength=self.graph.relations)
+
+    def room(self, guesses: Guesses) -> Tensor:
+        """The most answers that each question can lack. The more questions stop at its number, the fewer."""
+        widest = self._widest[guesses.relations]
+        sharing = np.where(guesses.stored.numpy() == widest, self._full[guesses.relations], 1)
+        return torch.from_numpy(widest / sharing).float()
 
     def scores(self, boxes: Boxes) -> Tensor:
         return self.model.scores(boxes, self.factors).index_fill_(1, self.absent, NEVER)

@@ -196,8 +196,7 @@ class Search:
         p, supports, last = self._rank(guesses, focus, BEST_BOXES)
         if deepen and len(crowded := (last * weight > CROWDED).nonzero()[:, 0]):
             p[crowded], supports[crowded], _ = self._rank(guesses.take(crowded), focus[crowded], CROWD)
-        # Candidates compete: a question has no more answers than any of its relation has.
-        room = torch.from_numpy(self.links.widest[guesses.relations]).div(p.sum(1)).clamp_(max=1)
+        room = self.links.room(guesses).div_(p.sum(1)).clamp_(max=1)
         supports = (messages.followed < 0).byte().index_add_(0, lane, supports.byte()).bool()  # bytes add faster
         missed = messages.followed.index_add_(0, lane, p.mul_((-weight * room)[:, None]).log1p_())
         return Reach(missed.expm1().neg_().clamp_(max=SUREST).log_().masked_fill_(missed.isinf(), 0), supports)

@@ -150,6 +150,11 @@ def test_a_new_entity_is_asked_about_and_is_an_answer_without_training(changed):
     assert term("newcomer") in confidences(predictor, "?x citizenOf France", top=10)
 
 
+def test_no_rule_outweighs_a_count_that_the_graph_always_keeps_to(changed):
+    predictor = changed(add=[quad("film10 genre Western")])
+    assert 0 < confidences(predictor, "film10 genre ?x")[term("Comedy")] < 0.01
+
+
 def test_a_replaced_model_is_freed_without_the_cycle_collector(trained_folder, snapshot):
     gc.disable()
     try:
