@@ -48,7 +48,9 @@ class LiveModel:
             added = vocabulary.links((quad for quad, added in last.items() if added), excluded)
             removed = vocabulary.links((quad for quad, added in last.items() if not added), excluded)
             if len(added) or len(removed):
-                links = np.concatenate([links[~among(links, np.concatenate([added, removed]))], added])
+                changed = np.concatenate([added, removed])
+                near = np.flatnonzero(np.isin(links[:, 0], changed[:, 0]))
+                links = np.concatenate([np.delete(links, near[among(links[near], changed)], 0), added])
         if links is not self._links:
             self._retracted = np.concatenate([self._retracted, removed[:, :3]])
             self._graphs = frozenset(np.flatnonzero(np.bincount(links[:, 3])).tolist())
@@ -62,7 +64,7 @@ class LiveModel:
         learned, factors, graph, memorised = saved.learned, saved.factors, saved.graph, self._retracted
         if links is not saved.links or graphs != self._graphs:
             inside = np.isin(links[:, 3], list(graphs))
-            graph = self._graph(links[inside, :3])
+            graph = self._graph(links.compress(inside, 0)[:, :3])
             memorised = np.concatenate([memorised, links[~inside, :3]])
         if graph.entities > saved.graph.entities:
             learned = replace(learned, boxes=grown(learned.boxes, graph))
