@@ -21,15 +21,22 @@ from boxql.embed.ranks import fact_questions, ranks
 from boxql.memory import keep_freed_memory
 from boxql.store.snapshot import newest
 
-LATE = 0.05
+LATE, OTHERS = 0.05, 2000
 
 
 @torch.no_grad()
-def mrr(folder: Path, graph: Judged, hidden: list[Fact]) -> float:
-    predictor = predictor_of(folder)
-    links = fact_questions(directed(numbered(hidden, predictor)))
-    found = ranks(lambda queries: predictor.search.answers(queries).log_p, links, graph.exam(predictor).full)
-    return float(np.mean(1 / found))
+def mrrs(folder: Path, graph: Judged, late: set[str]) -> list[float]:
+    """Of the late entities' test facts: all, asked of a late entity, and answered by one. Then of other test facts."""
+    predictor, test = predictor_of(folder), graph.facts("test")
+    search, truth = predictor.search, graph.exam(predictor).full
+    own = directed(numbered([fact for fact in test if late.intersection(fact)], predictor))
+    others = directed(numbered([fact for fact in test if not late.intersection(fact)][:OTHERS], predictor))
+    of_own, of_others = (
+        1 / ranks(lambda queries: search.answers(queries).log_p, fact_questions(edges), truth)
+        for edges in (own, others)
+    )
+    answered = np.array([str(predictor.vocabulary.entities.terms[answer]) in late for answer in own[:, 2]])
+    return [float(part.mean()) for part in (of_own, of_own[~answered], of_own[answered], of_others)]
 
 
 def load(folder: Path, facts: list[Fact]) -> None:
@@ -52,21 +59,18 @@ def main() -> None:
     stored = graph.facts("train")
     entities = sorted({entity for fact in stored for entity in fact[::2]})
     late = set(random.Random(0).sample(entities, round(LATE * len(entities))))
-    hidden = [fact for fact in graph.facts("test") if late.intersection(fact)]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / "data"
         load(folder, [fact for fact in stored if not late.intersection(fact)])
         first = training_seconds(folder, resume=False)
         load(folder, [fact for fact in stored if late.intersection(fact)])
-        found = {"At once": (mrr(folder, graph, hidden), 0.0)}
-        again = training_seconds(folder, resume=True)
-        found["After re-embedding"] = mrr(folder, graph, hidden), again
-    best = mrr(graph.folder, graph, hidden)
-    rows = [[name, f"{own:.3f}", f"{own / best:.1%}", f"{seconds:.0f}"] for name, (own, seconds) in found.items()]
+        found = {"At once": (0.0, mrrs(folder, graph, late))}
+        found["After re-embedding"] = training_seconds(folder, resume=True), mrrs(folder, graph, late)
+    found["Trained with them from the start"] = graph.training_seconds, mrrs(graph.folder, graph, late)
     print_table(
-        f"The {len(hidden):,} test facts of {len(late):,} late entities. The first training took {first:.0f} s",
-        ["Model", "MRR", "Share", "Training, s"],
-        [*rows, ["Trained with them from the start", f"{best:.3f}", "100%", f"{graph.training_seconds:.0f}"]],
+        f"MRR with {len(late):,} late entities. The first training took {first:.0f} s",
+        ["Model", "Training, s", "Their links", "asked of them", "answered by them", "Other links"],
+        ([name, f"{seconds:.0f}", *(f"{mrr:.3f}" for mrr in some)] for name, (seconds, some) in found.items()),
     )
 
 
