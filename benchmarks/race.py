@@ -1,14 +1,19 @@
-"""boxql's side of the comparisons with research systems on fb15k-237: latency, and quality on a short budget.
+"""On fb15k-237: the latency of predictions, exact queries beside Oxigraph, and quality on a short budget.
 
 python -m benchmarks.race ../shared [--budgets SECONDS...]
 """
 
+import json
+import random
 import tempfile
 from pathlib import Path
 
+from benchmarks import speed
 from benchmarks.judged import Judged, arguments, timed_boxql
 from benchmarks.tables import print_table
 from tests.server import Server
+
+SECONDS = 6
 
 
 def latency(graph: Judged) -> list[object]:
@@ -16,6 +21,18 @@ def latency(graph: Judged) -> list[object]:
         server.query("SELECT APPROX TOP 0 * { :any :thing ?x }")  # waits for the model
         found = graph.score(server, "shapes", "--top", 10)
     return [found["p50_ms"], found["p95_ms"], found["faults"] or "none"]
+
+
+def beside_oxigraph(graph: Judged) -> None:
+    """The judge's `shapes` without the hint."""
+    tasks = map(json.loads, (graph.tasks / "tasks.jsonl").read_text().splitlines())
+    texts = [f"SELECT DISTINCT ?x {{ {task['pattern']} }}" for task in tasks if task["suite"] == "shapes"]
+    random.Random(0).shuffle(texts)
+    with tempfile.TemporaryDirectory() as scratch, Server(graph.folder, "--no-train") as server:
+        speed.run("oxigraph", "load", "--location", scratch, "--file", graph.tasks / "train.nt")
+        speed.run("oxigraph", "optimize", "--location", scratch)
+        with speed.oxigraph_server(Path(scratch)) as peer:
+            print("", speed.HEADING, *speed.rates(server.port, peer, "exact shapes", texts, SECONDS), sep="\n")
 
 
 def on_a_budget(graph: Judged, budget: float) -> list[object]:
@@ -33,6 +50,7 @@ def main() -> None:
     given = parser.parse_args()
     graph = Judged(given.shared, given.work, "fb15k-237")
     print_table("shapes, TOP 10, uncached", ["Median, ms", "95th percentile, ms", "Faults"], [latency(graph)])
+    beside_oxigraph(graph)
     rows = (on_a_budget(graph, budget) for budget in given.budgets)
     print_table("links, TOP 200", ["--budget", "The whole command, s", "MRR"], rows)
 

@@ -36,6 +36,7 @@ BIN = Path(sys.executable).parent
 NO_CACHE = "Cache-Control: no-cache"
 N_TRIPLES = "application/n-triples"
 SAMPLES, ROWS, ANCHORS = 200, 100_000, 1000
+HEADING = "| What | boxql | Beside | Theirs | Speed |\n|---|--:|---|--:|--:|"
 LARGE = f"{ROWS:,} rows of JSON"
 
 
@@ -149,6 +150,13 @@ def daemon(port: int, *command: object) -> Iterator[None]:
             process.terminate()
 
 
+@contextmanager
+def oxigraph_server(folder: Path) -> Iterator[int]:
+    """Gives its port."""
+    with daemon(port := free_port(), BIN / "oxigraph", "serve", "-l", folder, "-b", f"127.0.0.1:{port}"):
+        yield port
+
+
 def send(connection: HTTPConnection, method: str, path: str, body: bytes | None, headers: dict[str, str]) -> str | None:
     """Reads the whole reply, and returns its BoxQL-Cache."""
     connection.request(method, path, body, headers)
@@ -178,9 +186,9 @@ def loading(file: Path, scratch: Path) -> Iterator[Row]:
     run("oxigraph", "optimize", "--location", scratch / "oxigraph")
 
 
-def rates(port: int, peer: int, work: Workload, seconds: float) -> Iterator[Row]:
+def rates(port: int, peer: int, name: str, texts: Sequence[str], seconds: float) -> Iterator[Row]:
     def rate(port: int, path: str, connections: int, *headers: str) -> float:
-        requests = [traffic.request(port, path, text, *headers) for text in work.small]
+        requests = [traffic.request(port, path, text, *headers) for text in texts]
         traffic.rate(port, requests, connections, seconds / 2)
         return traffic.rate(port, requests, connections, seconds)
 
@@ -188,7 +196,7 @@ def rates(port: int, peer: int, work: Workload, seconds: float) -> Iterator[Row]
         theirs = rate(peer, "/query", connections)
         for what, headers in (("uncached", [NO_CACHE]), ("cached", [])):
             ours = rate(port, "/sparql", connections, *headers)
-            yield Row(f"HTTP: small exact queries, {what}, {clients}", ours, theirs, is_rate=True)
+            yield Row(f"HTTP: {name}, {what}, {clients}", ours, theirs, is_rate=True)
 
 
 def exact(us: HTTPConnection, them: HTTPConnection, work: Workload, seconds: float) -> Iterator[Row]:
@@ -232,14 +240,14 @@ def writes(us: HTTPConnection, them: HTTPConnection, file: Path, seconds: float)
 
 
 def over_http(folder: Path, peer_folder: Path, file: Path, work: Workload, seconds: float) -> Iterator[Row]:
-    peer, began = free_port(), time.perf_counter()
+    began = time.perf_counter()
     with Server(folder, "--no-train", "--writable", "--timeout", "600") as server, server.connect() as us:
         for what, text in (("exact answer", work.small[0]), ("prediction", hinted(work.one_hop)[0])):
             post(us, "/sparql", text)
             yield Row(f"HTTP: from start to the first {what}", time.perf_counter() - began)
-        with daemon(peer, BIN / "oxigraph", "serve", "-l", peer_folder, "-b", f"127.0.0.1:{peer}"):
+        with oxigraph_server(peer_folder) as peer:
             us.close()  # Each part connects anew, since servers drop a connection that idles.
-            yield from rates(server.port, peer, work, seconds)
+            yield from rates(server.port, peer, "small exact queries", work.small, seconds)
             with closing(HTTPConnection("127.0.0.1", peer)) as them:
                 yield from exact(us, them, work, seconds)
                 them.close()
@@ -325,7 +333,7 @@ def main() -> None:
     options = parser.parse_args()
     for folder in options.folders:
         print(f"\n{newest(folder).triples:,} triples. Repeated times are medians. Above 1x, boxql is the faster.\n")
-        print("| What | boxql | Beside | Theirs | Speed |\n|---|--:|---|--:|--:|")
+        print(HEADING)
         with tempfile.TemporaryDirectory() as scratch:
             for row in measure(folder, Path(scratch), options.seconds):
                 print(row, flush=True)
