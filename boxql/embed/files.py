@@ -32,7 +32,7 @@ def flatten_learned(learned: Learned) -> dict[str, Tensor]:
     parts = flatten(
         boxes=learned.boxes, rules=learned.rules, habits=learned.habits, ranker=learned.ranker, blend=learned.blend
     )
-    return parts | {"steps": torch.tensor(learned.steps), "shift": torch.tensor(learned.shift)}
+    return parts | {"steps": torch.tensor(learned.steps)}
 
 
 def restore_learned(tensors: Tensors) -> Learned:
@@ -43,7 +43,6 @@ def restore_learned(tensors: Tensors) -> Learned:
         _filled(link_ranker(len(tensors["boxes.loops"])), tensors, "ranker"),
         _filled(blend_ranker(), tensors, "blend"),
         int(tensors["steps"]),
-        float(tensors["shift"]),
     )
 
 

@@ -10,6 +10,7 @@ from boxql.embed.graph import Floats, Graph, Ids, compiled, edge_range
 # Counts of answers from this one up are treated alike.
 MANY = 8
 FEATURES = 6
+COMMONEST = 48
 # On average over an entity's relations, this share of the entities with one must have the relation in question.
 SUITED = 0.3
 
@@ -17,6 +18,7 @@ SUITED = 0.3
 class Habits(NamedTuple):
     together: Floats  # [relations, relations] the share of the entities with the column's relation that have the row's
     one_more: Floats  # [relations, MANY] the Good-Turing estimate of answers to come, after k of them
+    commonest: Ids  # [relations, COMMONEST] the entities with the most facts of the relation, padded with -1
 
     @classmethod
     def of(cls, graph: Graph) -> Self:
@@ -28,7 +30,11 @@ class Habits(NamedTuple):
         sizes = np.zeros((graph.relations, MANY + 2), np.float32)
         np.add.at(sizes, (relation, np.minimum(np.diff(graph.first_edge), MANY + 1)), 1)
         one_more = np.arange(1, MANY + 1, dtype=np.float32) * (sizes[:, 1:-1] + 0.1) / (sizes[:, :-2] + 1)
-        return cls(both / (both.diagonal() + 1), one_more)
+        order = np.lexsort((-np.diff(graph.first_edge), relation))
+        place = np.arange(len(order)) - np.searchsorted(relation[order], relation[order])
+        commonest, kept = np.full((graph.relations, COMMONEST), -1), order[place < COMMONEST]
+        commonest[relation[kept], place[place < COMMONEST]] = entity[kept]
+        return cls(both / (both.diagonal() + 1), one_more, commonest)
 
 
 def domain(graph: Graph, habits: Habits, relation: int) -> Ids:

@@ -58,13 +58,12 @@ class Learned:
     ranker: Ranker
     blend: Ranker
     steps: int  # that the boxes took to stop improving
-    shift: float = 0.0
 
     @torch.no_grad()
     def search(self, graph: Graph, factors: Factors | None = None, memorised: Graph | None = None) -> Search:
         factors = self.boxes.factors() if factors is None else factors
         links = Links(self.boxes, factors, Evidence(graph, self.rules, self.habits), memorised)
-        return Search(links, self.ranker, self.blend, self.shift)
+        return Search(links, self.ranker, self.blend)
 
 
 @dataclass(frozen=True)
@@ -127,7 +126,7 @@ def learn(holdout: Holdout, clock: Clock, options: Options, origin: Origin) -> O
     mined = rules.mine(visible, clock.stage("mining rules", 0.04), rng, effort)
     learned = Learned(probe, mined, Habits.of(visible), link_ranker(visible.relations), blend_ranker(), steps)
     if start:
-        inherit(learned.ranker, start.learned.ranker)
+        inherit(learned.ranker, start.learned.ranker).shifts.zero_()
         inherit(learned.blend, start.learned.blend)
     search = learned.search(visible)
     sources, relations = (column[slots[: max(int(effort * len(slots)), 1000)]] for column in holdout.held.slots())
@@ -145,8 +144,9 @@ def learn(holdout: Holdout, clock: Clock, options: Options, origin: Origin) -> O
     batches = _mixed(holdout.full, start.fresh if start else None, rng)
     Trainer(final.to(options.device)).settle(batches, stage, effort * LATER * steps, AGAIN if start else FOLD_IN)
     learned = replace(learned, boxes=final.cpu())
-    shift = drift(search, learned.search(holdout.full), clock.stage("calibrating the final model", 0.015), rng)
-    return Outcome(replace(learned, shift=shift), probe, reciprocal)
+    stage = clock.stage("calibrating the final model", 0.015)
+    learned.ranker.shifts = torch.tensor(drift(search, learned.search(holdout.full), stage, rng)).float()
+    return Outcome(learned, probe, reciprocal)
 
 
 def is_worse(outcome: Outcome, start: Start, holdout: Holdout, options: Options) -> bool:

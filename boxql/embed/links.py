@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from boxql.embed import evidence
 from boxql.embed.box_model import BoxModel, Factors
-from boxql.embed.boxes import Boxes, closeness, stretches
+from boxql.embed.boxes import Boxes, entity_factors, query_factors, stretches
 from boxql.embed.evidence import Evidence
 from boxql.embed.graph import Graph, Ids
 from boxql.embed.notes import REASONS
@@ -24,7 +24,7 @@ FLOOR = -25.0
 
 
 def link_ranker(relations: int) -> Ranker:
-    return Ranker(relations, evidence.OF_QUESTION + 6, 2 * evidence.OF_CANDIDATE + 9, width=96)
+    return Ranker(relations, evidence.OF_QUESTION + 6, 2 * evidence.OF_CANDIDATE + 11, width=96)
 
 
 def normalize(scores: Tensor) -> Tensor:
@@ -119,7 +119,7 @@ class Links:
             torch.searchsorted(-best_p, -log_p).log1p(),
             model.biases(candidates)[..., 0],
             (log_p + guesses.log_mass[:, None]).clamp(min=FLOOR),
-            (-closeness(model.hop(answer, relations[:, None] ^ 1), source)).log1p(),
+            *self._from_the_other_end(guesses, answer),
             stretches(query, answer).amax(2).clamp(0, 10),
             *(answer.centre @ directions / length[..., None]).unbind(2),
         ]
@@ -130,6 +130,20 @@ class Links:
             candidate=torch.cat([_log(of_candidate), of_candidate.clamp(max=1), torch.stack(of_boxes, 2)], 2),
             base=base,
         )
+
+    def _from_the_other_end(self, guesses: Guesses, candidates: Boxes) -> list[Tensor]:
+        """How well the source answers each candidate's inverse question: alone, and against its commonest answers.
+
+        Without rivals, an entity that lacks its class would seem to belong to every large one.
+        """
+        rivals = np.c_[guesses.sources, self.evidence.habits.commonest[guesses.relations]]
+        barred = (rivals < 0) | (rivals == rivals[:, :1]) & (np.arange(rivals.shape[1]) > 0)
+        entities = torch.from_numpy(rivals.clip(min=0))
+        back = self.model.hop(candidates, torch.from_numpy(guesses.relations)[:, None] ^ 1)
+        near = query_factors(back) @ entity_factors(self.model.boxes(entities)).mT
+        biases = self.model.biases(entities).mT + NEVER * torch.from_numpy(barred)[:, None]
+        share = (near + biases).log_softmax(2)[..., 0].clamp(min=FLOOR)
+        return [(-near[..., 0]).clamp(min=0).log1p(), share, share.exp()]
 
 
 def supported(features: Features) -> Tensor:

@@ -42,6 +42,8 @@ class Standardize(nn.Module):
 
 
 class Ranker(nn.Module):
+    shifts: Tensor  # [relations] added to the log-odds after training
+
     def __init__(self, relations: int, of_question: int, of_candidate: int, width: int) -> None:
         super().__init__()
         self.question_scale, self.candidate_scale = Standardize(of_question), Standardize(of_candidate)
@@ -53,6 +55,7 @@ class Ranker(nn.Module):
         nn.init.zeros_(self.relation.weight)
         nn.init.zeros_(self.context.weight)
         nn.init.zeros_(self.context.bias)
+        self.register_buffer("shifts", torch.zeros(relations))
         self.eval()
 
     def forward(self, features: Features) -> Tensor:
@@ -65,7 +68,8 @@ class Ranker(nn.Module):
         )
         hidden = self.candidate(self.candidate_scale(features.candidate)) + context[:, None, 2:]
         correction: Tensor = self.head(hidden)[..., 0]
-        return correction + features.base * (0.7 + 0.1 * context[:, :1]) + context[:, 1:2] - 2
+        level = context[:, 1:2] + self.shifts[features.relation, None] - 2
+        return correction + features.base * (0.7 + 0.1 * context[:, :1]) + level
 
 
 @dataclass(frozen=True)

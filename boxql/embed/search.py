@@ -126,7 +126,6 @@ class Search:
     links: Links
     ranker: Ranker
     blend: Ranker
-    shift: float = 0.0  # of the ranker's log-odds
 
     def answers(self, queries: Queries, focus: Tensor | None = None) -> Reach:
         """The confidence of every entity. Those in `focus` [queries, n] are ranked even if nothing proposes them."""
@@ -205,7 +204,7 @@ class Search:
         """Each entity's probability, whether a rule supports it, and the probability at the end of the best boxes."""
         log_p = guesses.log_p
         candidates, features = self.links.shortlist(guesses, focus, depth)
-        ranked = probability(self.ranker(features) + self.shift).clamp_(min=1e-30)
+        ranked = probability(self.ranker(features)).clamp_(min=1e-30)
         # The tail goes on from the last of the best boxes that the ranker saw.
         last = slice(-max(min(depth, log_p.shape[1]) // 4, 1), None)
         level = (ranked[:, last].log() - TAIL_SLOPE * features.base[:, last]).median(1, keepdim=True).values

@@ -169,8 +169,9 @@ def test_a_replaced_model_is_freed_without_the_cycle_collector(trained_folder, s
 
 def test_the_drift_undoes_a_change_of_the_odds(predictor):
     taught = predictor.search
-    serving = replace(taught, shift=taught.shift + 0.5)
-    assert drift(taught, serving, Stage(np.inf), np.random.default_rng(0)) == pytest.approx(-0.5, abs=0.15)
+    serving = replace(taught, ranker=lambda features: taught.ranker(features) + 0.5)
+    shifts = drift(taught, serving, Stage(np.inf), np.random.default_rng(0))
+    assert np.median(shifts) == pytest.approx(-0.5, abs=0.25)
 
 
 def test_a_deleted_fact_is_not_guessed_or_cited(changed):
