@@ -33,7 +33,7 @@ class LiveModel:
         ids = self.saved.vocabulary.graphs.ids
         asked = self._graphs if graphs is None else self._graphs & {ids.get(graph) for graph in graphs}
         asked -= {ids.get(graph) for graph in excluded}
-        self._searches[asked] = self._searches.pop(asked, None) or self._build(asked)
+        self._searches[asked] = self._searches.pop(asked) if asked in self._searches else self._build(asked)
         if len(self._searches) > DATASETS:
             del self._searches[next(iter(self._searches))]
         return self._searches[asked]

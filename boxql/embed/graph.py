@@ -101,11 +101,15 @@ class Graph(NamedTuple):
         """The entity and the relation of every slot."""
         return np.divmod(self.slot_key, self.relations)
 
-    def follow(self, sources: Ids, relations: Ids) -> tuple[Ids, Ids]:
-        """The stored answers to a batch of one-hop questions, as (question number, answer) pairs."""
+    def ranges(self, sources: Ids, relations: Ids) -> tuple[Ids, Ids]:
+        """Where the edges of each one-hop question start and stop."""
         keys = sources * self.relations + relations
         first, last = (self.first_edge[np.searchsorted(self.slot_key, keys + past)] for past in (0, 1))
-        question, edge = spans(first, last)
+        return first, last
+
+    def follow(self, sources: Ids, relations: Ids) -> tuple[Ids, Ids]:
+        """The stored answers to a batch of one-hop questions, as (question number, answer) pairs."""
+        question, edge = spans(*self.ranges(sources, relations))
         return question, self.neighbour[edge]
 
     def edges(self, numbers: Ids) -> tuple[Ids, Ids, Ids]:

@@ -11,6 +11,8 @@ from boxql.embed.graph import Floats, Graph, Ids, compiled, edge_range
 MANY = 8
 FEATURES = 6
 COMMONEST = 48
+# Before ranking, a question is taken to lack this many answers for each stored one.
+LACKING_PER_STORED = 1 / 8
 # On average over an entity's relations, this share of the entities with one must have the relation in question.
 SUITED = 0.3
 
@@ -35,6 +37,15 @@ class Habits(NamedTuple):
         commonest, kept = np.full((graph.relations, COMMONEST), -1), order[place < COMMONEST]
         commonest[relation[kept], place[place < COMMONEST]] = entity[kept]
         return cls(both / (both.diagonal() + 1), one_more, commonest)
+
+
+def chance_of_a_gap(graph: Graph, habits: Habits, entities: Ids, relations: Ids, had: Ids) -> Floats:
+    """Roughly how likely entities that have the relation `had` are to lack a fact, by how many they have stored."""
+    first, last = graph.ranges(entities, relations)
+    count, usual = last - first, habits.together[relations, had]
+    more = habits.one_more[relations, count.clip(max=MANY - 1)]
+    odds: Floats = LACKING_PER_STORED * np.where(count, more, usual / (1 - usual))
+    return odds.clip(max=1)
 
 
 def domain(graph: Graph, habits: Habits, relation: int) -> Ids:

@@ -11,20 +11,23 @@ from torch import Tensor
 
 from boxql.embed.box_model import DEEPEST
 from boxql.embed.graph import Floats, Ids
+from boxql.embed.habits import LACKING_PER_STORED, chance_of_a_gap
 from boxql.embed.links import BEST_BOXES, FLOOR, NEVER, Guesses, Links, normalize, supported
 from boxql.embed.queries import ONE_HOP, Queries, Shape, children, height
 from boxql.embed.ranker import Features, Ranker
 
 # From a variable: how many bindings new facts are predicted from, and how far below the best they may lie.
-BEAM, BEAM_DEPTH = 8, 0.2
+BEAM, BEAM_DEPTH = 3, 0.2
+# It widens to this many for bindings that are this likely to lack a fact.
+WIDE_BEAM, LIKELY_GAP = 8, 0.5
 # How many predicted bindings have their stored facts followed. Stored bindings always have.
 FOLLOWED = 256
 # Where branches meet, at least this many likely entities get the ranker's attention in every branch.
 FOCUS = 48
 # While further entities are this likely, a query has many answers to find, and up to this many are ranked.
 CROWDED, CROWD = 0.04, 1000
-# Before ranking, a question is taken to lack this many answers, and this many more for each stored one.
-LACKING, LACKING_PER_STORED = 1 / 4, 1 / 8
+# Before ranking, any question is taken to lack at least this many answers.
+LACKING = 1 / 4
 # Past the candidates, odds fall with the boxes' probability to this power.
 TAIL_SLOPE = 0.9
 SUREST = 0.995
@@ -163,14 +166,16 @@ class Search:
         return Reach(lanes.log_p.view(by_edge).sum(0), lanes.supported.view(by_edge).amax(0))
 
     def _sources(self, queries: Queries, node: int, lanes: Ids) -> tuple[Sources, Sources]:
-        """The bindings whose stored facts are followed, and the beam that new facts are predicted from."""
+        """The bindings whose stored facts are followed, and the beam: those that most likely lack a fact."""
         if node not in queries.shape:
             anchors = Sources(lanes, queries.anchors[:, node], np.ones(len(queries), np.float32))
             return anchors, anchors
         log_p = self.reach(queries, node).log_p
         best, entity = (part.numpy() for part in log_p.topk(min(FOLLOWED, log_p.shape[1])))
         followed = (log_p.numpy() >= best[:, -1:].clip(min=-60)).nonzero()
-        beam = (best[:, :BEAM] >= best[:, :1] + math.log(BEAM_DEPTH)).nonzero()
+        relations, had = queries.relations[:, [node - 1]], queries.relations[:, [queries.shape.index(node)]] ^ 1
+        gaps = chance_of_a_gap(self.links.graph, self.links.evidence.habits, entity, relations, had)
+        beam = _beam(np.exp(best) * gaps)
         return (
             Sources(lanes[followed[0]], followed[1], np.exp(log_p.numpy()[followed])),
             Sources(lanes[beam[0]], entity[beam], np.exp(best[beam])),
@@ -212,6 +217,14 @@ class Search:
         p.scatter_(1, candidates, ranked).mul_(log_p > NEVER / 4)
         supports = torch.zeros_like(p, dtype=torch.bool).scatter_(1, candidates, supported(features))
         return p, supports, ranked[:, last].mean(1)
+
+
+def _beam(gaps: Floats) -> tuple[Ids, Ids]:
+    """The row and the column of each binding that is kept."""
+    order = np.argsort(-gaps, kind="stable")[:, :WIDE_BEAM]
+    gaps, front = np.take_along_axis(gaps, order, 1), np.arange(order.shape[1]) < BEAM
+    row, place = ((gaps >= LIKELY_GAP) | front & (gaps >= BEAM_DEPTH * gaps[:, :1])).nonzero()
+    return row, order[row, place]
 
 
 def _best(scores: Tensor, counts: Tensor) -> Tensor:

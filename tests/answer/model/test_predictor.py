@@ -86,6 +86,12 @@ def test_each_missing_genre_is_the_first_guess_and_a_second_genre_is_unlikely(pr
         assert max(confidences(predictor, f"film{film + 1} genre ?x").values()) < 0.1
 
 
+def test_of_many_stored_bindings_the_one_with_a_gap_is_predicted_from(changed):
+    films = [1, 2, 3, 4, 5, 7, 8, 9, 11, 25, 26, 27, 28, 29, 31, 32, 33, 34, 35, 110]
+    predictor = changed(add=[quad(f"film{film} director person5") for film in films])
+    assert confidences(predictor, "?film director person5 . ?film genre ?x")[term("Drama")] > 0.1
+
+
 @pytest.mark.parametrize("pattern", PATTERNS.values(), ids=PATTERNS)
 def test_rows_are_unstored_and_their_confidences_do_not_depend_on_the_cut(predictor, snapshot, pattern):
     deep = confidences(predictor, pattern)
@@ -167,11 +173,12 @@ def test_a_replaced_model_is_freed_without_the_cycle_collector(trained_folder, s
         gc.enable()
 
 
-def test_the_drift_undoes_a_change_of_the_odds(predictor):
+def test_the_drift_undoes_a_change_of_the_odds(predictor, monkeypatch):
+    monkeypatch.setattr("boxql.embed.drift.ENOUGH", 0.01)  # so small a graph lacks few facts
     taught = predictor.search
     serving = replace(taught, ranker=lambda features: taught.ranker(features) + 0.5)
     shifts = drift(taught, serving, Stage(np.inf), np.random.default_rng(0))
-    assert np.median(shifts) == pytest.approx(-0.5, abs=0.25)
+    assert np.median(shifts) == pytest.approx(-0.5, abs=0.15)
 
 
 def test_a_deleted_fact_is_not_guessed_or_cited(changed):
