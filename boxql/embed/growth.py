@@ -24,7 +24,7 @@ def inherit(new: Module, old: Module) -> Module:
 
 @torch.no_grad()
 def grown(old: BoxModel, graph: Graph) -> BoxModel:
-    """A new entity lands where its neighbours would look for it, with the bias of entities of its degree."""
+    """A new entity lands where its neighbours would look for it, and is as likely as entities of its degree."""
     entities, relations = len(old.biases.weight), len(old.loops)
     model = inherit(type(old)(graph.entities, graph.relations), old)
     model.reach[relations:], model.reach[-2 * DEEPEST :] = old.reach.median(), old.reach[-2 * DEEPEST :]
@@ -44,8 +44,11 @@ def grown(old: BoxModel, graph: Graph) -> BoxModel:
     model.centres.weight[entities:] = (
         torch.zeros(len(new), centres.shape[1]).index_add_(0, rows, weight * centres) / total
     )
-    line = np.linalg.lstsq(np.vander(np.log1p(degrees[:entities]), 2), old.biases.weight.numpy())[0]
-    model.biases.weight[entities:] = torch.tensor(np.vander(np.log1p(degrees[new]), 2) @ line)
+    # A mean of centres is short, and so lies near every query. A model that learns biases makes up for that in them.
+    far = model.centres.weight.norm(dim=1, keepdim=True).square().numpy() / 2 * bool(model.biases.rate)
+    sizes = np.vander(np.log1p(degrees), 2)
+    line = np.linalg.lstsq(sizes[:entities], old.biases.weight.numpy() - far[:entities])[0]
+    model.biases.weight[entities:] = torch.tensor(sizes[entities:] @ line + far[entities:])
     # With no known neighbour it has no place yet, and must not crowd out the entities that have one.
     model.biases.weight[np.setdiff1d(new, new[owner])] = old.biases.weight.min() - UNPLACED
     for table in (model.centres, model.log_offsets, model.biases):

@@ -43,6 +43,16 @@ def test_a_new_entity_lands_in_its_neighbour_s_query_box(random_facts):
     )
 
 
+def test_a_new_entity_with_many_neighbours_takes_no_more_than_its_share(random_facts):
+    facts, graph = random_facts
+    torch.manual_seed(0)
+    old = BoxRGCN(30, 6).adapt(graph)
+    torch.nn.init.normal_(old.centres.weight, std=0.4)
+    new = grown(old, Graph.of(np.r_[facts, [[n, 1, 30] for n in range(10)]], 31, 3))
+    scores = new.scorer()(Queries.one_hop(np.arange(10, 30), np.zeros(20, np.int64)))
+    assert scores.softmax(1)[:, 30].mean() < 0.1
+
+
 def test_coded_factors_give_nearly_the_true_product():
     torch.manual_seed(0)
     queries, factors = torch.randn(3, 384), torch.randn(50, 384) * torch.logspace(-3, 3, 50)[:, None]
