@@ -20,7 +20,9 @@ def on_terminal(*arguments):
     """Yields the process, and a function that reads its screen up to a text."""
     screen, terminal = pty.openpty()
     environment = {**os.environ, "TERM": "xterm", "COLUMNS": "120"}
-    with subprocess.Popen([*BOXQL, *arguments], stdout=terminal, stderr=terminal, env=environment) as process:
+    # A suite that runs as a background job ignores Ctrl-C, and its children would too.
+    options = {"env": environment, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen([*BOXQL, *arguments], stdout=terminal, stderr=terminal, **options) as process:
         os.close(terminal)
 
         def read_until(text):
