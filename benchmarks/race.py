@@ -46,7 +46,7 @@ def on_a_budget(graph: Judged, budget: float) -> list[object]:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--budgets", type=float, nargs="*", default=[45])
+    parser.add_argument("--budgets", type=float, nargs="*", default=[30])
     given = parser.parse_args()
     graph = Judged(given.shared, given.work, "fb15k-237")
     print_table("shapes, TOP 10, uncached", ["Median, ms", "95th percentile, ms", "Faults"], [latency(graph)])
