@@ -64,7 +64,7 @@ def train(
     team: Team | None = None,
 ) -> ModelCard:
     """With `resume`, the current model stays if the new one is clearly worse on held-out facts."""
-    began, how = time.monotonic(), Options(options.seed, device(options.device), options.missing_rate, team or Team())
+    began, how = time.monotonic(), _how(options, team or Team())
     progress(Progress("reading the graph", 0))
     card, material = current_model(folder), None
     if resume and card:
@@ -92,7 +92,7 @@ def train(
 
 def assist(snapshot: Snapshot, options: TrainingOptions, team: Team) -> None:
     """Helps the team's first process to train the boxes. That one keeps the time, and does all the rest."""
-    material, how = _whole(snapshot, options), Options(options.seed, device(options.device), options.missing_rate, team)
+    material, how = _whole(snapshot, options), _how(options, team)
     train_boxes(material.holdout(team), Clock(math.inf, lambda stage, done: None), how, material.origin(options))
 
 
@@ -104,6 +104,10 @@ def device(name: str) -> torch.device:
     if chosen.type == "cuda" and (chosen.index or 0) >= torch.cuda.device_count():
         raise InvalidInput(f"--device {name}: torch finds no such GPU here. Use --device cpu.")
     return chosen
+
+
+def _how(options: TrainingOptions, team: Team) -> Options:
+    return Options(options.seed, device(options.device), options.missing_rate, team)
 
 
 def _whole(snapshot: Snapshot, options: TrainingOptions) -> Material:
