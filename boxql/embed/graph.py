@@ -43,6 +43,19 @@ def distinct(rows: Ids) -> Ids:
     return rows[np.unique(row_keys(rows), return_index=True)[1]]
 
 
+def ascending(keys: Ids) -> Ids:
+    """Each of some keys from 0 up, once. `np.unique` hashes, which is far slower for many."""
+    keys = np.sort(keys)
+    return keys[np.diff(keys, prepend=-1) > 0]
+
+
+def places(keys: Ids) -> Ids:
+    """For each key, how many equal ones come before it."""
+    order, found = np.argsort(keys, kind="stable"), np.empty(len(keys), np.int64)
+    found[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return found
+
+
 def among(rows: Ids, others: Ids) -> Flags:
     keys = row_keys(np.concatenate([rows, others]))
     own, known = keys[: len(rows)], np.sort(np.append(keys[len(rows) :], np.iinfo(np.int64).max))
@@ -70,8 +83,7 @@ class Graph(NamedTuple):
         """A fact that is given twice counts once."""
         source, relation, target = directed(facts).T
         relations = 2 * predicates
-        edges = np.sort((source * relations + relation) * entities + target)
-        key, neighbour = np.divmod(edges[np.diff(edges, prepend=-1) > 0], entities)
+        key, neighbour = np.divmod(ascending((source * relations + relation) * entities + target), entities)
         first_edge = np.flatnonzero(np.diff(key, prepend=-1, append=-1))
         slot_key = key[first_edge[:-1]]
         graph = cls(

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from boxql.embed.graph import Floats, Graph, Ids, compiled, edge_range
+from boxql.embed.graph import Floats, Graph, Ids, compiled, edge_range, places
 
 # Counts of answers from this one up are treated alike.
 MANY = 8
@@ -33,7 +33,7 @@ class Habits(NamedTuple):
         np.add.at(sizes, (relation, np.minimum(np.diff(graph.first_edge), MANY + 1)), 1)
         one_more = np.arange(1, MANY + 1, dtype=np.float32) * (sizes[:, 1:-1] + 0.1) / (sizes[:, :-2] + 1)
         order = np.lexsort((-np.diff(graph.first_edge), relation))
-        place = np.arange(len(order)) - np.searchsorted(relation[order], relation[order])
+        place = places(relation[order])
         commonest, kept = np.full((graph.relations, COMMONEST), -1), order[place < COMMONEST]
         commonest[relation[kept], place[place < COMMONEST]] = entity[kept]
         return cls(both / (both.diagonal() + 1), one_more, commonest)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from boxql.embed.evidence import PROPOSED
-from boxql.embed.graph import Floats, Graph, Ids, spans
+from boxql.embed.graph import Floats, Graph, Ids, places, spans
 from boxql.embed.links import BEST_BOXES, NEVER, Links
 from boxql.embed.queries import ONE_HOP, SHAPES, Queries, sample
 from boxql.embed.ranker import Features, Labelled
@@ -114,7 +114,7 @@ def _label(
     count = np.bincount(asked, minlength=questions)[:, None]
     shown = np.zeros((questions, ANSWERS), np.int64)
     shuffled = np.argsort(asked + rng.random(len(asked)))
-    shown[asked, (np.arange(len(asked)) - np.searchsorted(asked, asked)) % ANSWERS] = answers[shuffled]
+    shown[asked, places(asked) % ANSWERS] = answers[shuffled]
     mass = (log_p / 3).clamp_(min=-60).exp_()
     sums = mass.cumsum(1)
     tail = torch.searchsorted(sums, torch.from_numpy(rng.random((questions, TAIL), np.float32)) * sums[:, -1:])

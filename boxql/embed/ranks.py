@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from boxql.embed.graph import Floats, Graph, Ids
+from boxql.embed.graph import Floats, Graph, Ids, ascending
 from boxql.embed.model import Scorer
 from boxql.embed.queries import Examples, Queries, children
 
@@ -27,8 +27,7 @@ def stored_answers(graph: Graph, queries: Queries, node: int = 0) -> tuple[Ids, 
     for child in behind:
         asked, sources = stored_answers(graph, queries, child)
         step, reached = graph.follow(sources, queries.relations[asked, child - 1])
-        keys = np.sort(asked[step] * graph.entities + reached)  # np.unique hashes, which is far slower at a hub
-        found.append(keys[np.diff(keys, prepend=-1) > 0])
+        found.append(ascending(asked[step] * graph.entities + reached))
     keys, branches = np.unique(np.concatenate(found), return_counts=True)
     return np.divmod(keys[branches == len(behind)], graph.entities)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from pyoxigraph import Variable
 
-from boxql.embed.graph import Flags, Floats, Ids, row_keys
+from boxql.embed.graph import Flags, Floats, Ids, places, row_keys
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,4 @@ class Rows:
     def cut(self, top: int, per: Variable | None) -> "Rows":
         """Of rows in order: the stored ones, and the first `top` others for each value of `per`."""
         groups = np.where(self.log_p == 0, -1, self.keys([per] if per else []))
-        order = np.argsort(groups, kind="stable")
-        place = np.empty(len(self), np.int64)
-        place[order] = np.arange(len(self)) - np.searchsorted(groups[order], groups[order])
-        return self[(place < top) | (groups < 0)]
+        return self[(places(groups) < top) | (groups < 0)]

@@ -16,7 +16,7 @@ from boxql.answer.question import Question
 from boxql.answer.search.plan import Bind, Check, Domain, Hop, Step, plan
 from boxql.answer.search.rows import Rows
 from boxql.answer.vocabulary import Vocabulary
-from boxql.embed.graph import Floats, Ids, row_keys
+from boxql.embed.graph import Floats, Ids, places, row_keys
 from boxql.embed.habits import domain
 from boxql.embed.intersection import intersects
 from boxql.embed.queries import VARIABLE, Queries
@@ -201,7 +201,7 @@ class Solver:
     def _facts(self, sources: Ids, relations: Ids, targets: Ids) -> Floats:
         """Facts that share a source and a relation are scored in one question, up to WIDTH at a time."""
         order = np.argsort(keys := row_keys(np.c_[sources, relations]), kind="stable")
-        place = (np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])) % WIDTH
+        place = places(keys[order]) % WIDTH
         asked, first = np.cumsum(place == 0) - 1, order[place == 0]
         focus = np.zeros((len(first), place.max(initial=0) + 1), np.int64)
         focus[asked, place] = targets[order]

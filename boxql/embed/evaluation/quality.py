@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from boxql.embed.graph import Floats, Graph, Ids, directed
+from boxql.embed.graph import Floats, Graph, Ids, directed, places
 from boxql.embed.holdout import Holdout
 from boxql.embed.model import Scorer
 from boxql.embed.ranks import fact_questions, ranks
@@ -43,7 +43,7 @@ def link_quality(scorer: Scorer, holdout: Holdout, rng: np.random.Generator) -> 
     """Each hidden fact is asked for from both ends."""
     facts = rng.permutation(holdout.held_facts)
     drawn = np.arange(len(facts)) < FACTS
-    kept = drawn | (_earlier_alike(facts[:, 1]) < PER_PREDICATE)
+    kept = drawn | (places(facts[:, 1]) < PER_PREDICATE)
     edges = directed(facts[kept])
     found, baseline = (ranks(own, fact_questions(edges), holdout.full) for own in (scorer, commonest(holdout.visible)))
 
@@ -61,10 +61,3 @@ def commonest(graph: Graph) -> Scorer:
         (np.diff(graph.first_edge).astype(np.float32), (relation ^ 1, entity)), (graph.relations, graph.entities)
     )
     return lambda queries: torch.from_numpy(counts[queries.relations[:, 0]].toarray())
-
-
-def _earlier_alike(values: Ids) -> Ids:
-    """For each value, how many equal ones come before it."""
-    order, counts = np.argsort(values, kind="stable"), np.empty_like(values)
-    counts[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
-    return counts
