@@ -10,11 +10,11 @@ from werkzeug.exceptions import HTTPException
 from boxql.endpoint.access import Access
 from boxql.endpoint.backend import Backend
 from boxql.endpoint.description import service_description
+from boxql.endpoint.dispatch import Dispatch
 from boxql.endpoint.front import OPERATION, Front
 from boxql.endpoint.graph_store import read_graph, write_graph
 from boxql.endpoint.metrics import Metrics
 from boxql.endpoint.negotiation import GRAPHS, content_type, negotiate, not_acceptable
-from boxql.endpoint.queries import Queries
 from boxql.endpoint.replies import TEXT, Refusal, Reply, notice_headers, refuse
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workbench import workbench
@@ -35,7 +35,7 @@ def build_app(backend: Backend) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.extensions["boxql"] = backend
     access, metrics = Access(backend.settings), Metrics(backend)
-    app.wsgi_app = Front(app.wsgi_app, access, Queries(backend, metrics), metrics)  # type: ignore[method-assign]
+    app.wsgi_app = Front(app.wsgi_app, access, Dispatch(backend, metrics), metrics)  # type: ignore[method-assign]
     app.register_blueprint(workbench(backend.settings.data))
 
     @app.get("/sparql")
@@ -90,7 +90,7 @@ def build_app(backend: Backend) -> Flask:
         if isinstance(error, HTTPException):
             headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
             error = Refusal(error.code or 500, f"{error.name}: {request.method} {request.path}", *headers)
-        return _response(refuse(backend.training.explain(error) if isinstance(error, NoModel) else error))
+        return _response(refuse(backend.scheduler.explain(error) if isinstance(error, NoModel) else error))
 
     return app
 

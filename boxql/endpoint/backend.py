@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from boxql.endpoint.cache import MemoryCache
 from boxql.endpoint.replies import log
+from boxql.endpoint.scheduler import Scheduler
 from boxql.endpoint.settings import Settings
-from boxql.endpoint.training import Training
 from boxql.endpoint.versions import Versions
 from boxql.endpoint.workers.pool import Pool
 from boxql.endpoint.writes import Writes
@@ -48,7 +48,7 @@ class Backend:
             "writable": self.settings.writable,
             "fallback": self.settings.fallback,
             "union_default_graph": self.settings.union_default_graph,
-            "model": self.training.status(),
+            "model": self.scheduler.status(),
             "cache": {"bytes": self.cache.size, "redis": self.shared and ("up" if self.shared.up else "down")},
             "workers": {pool.role: {"ready": pool.ready, "waiting": pool.waiting} for pool in self.pools},
         }
@@ -73,9 +73,9 @@ class Backend:
             raise greeting
         self.versions = Versions(self.settings.data)
         self.writes = Writes(writer, self.versions)
-        self.training = Training(self.settings, self.versions)
-        stack.callback(self.training.close)
-        self.training.start_if_due()
+        self.scheduler = Scheduler(self.settings, self.versions)
+        stack.callback(self.scheduler.close)
+        self.scheduler.start_if_due()
         follower = threading.Thread(target=self._follow, name="folder", daemon=True)
         follower.start()
         stack.callback(follower.join)
@@ -89,7 +89,7 @@ class Backend:
                     self.cache.clear()  # Only to free the memory: no later key matches these.
                 if state.model:
                     self.predictors.start()
-                self.training.start_if_due()
+                self.scheduler.start_if_due()
                 if not self._greetings.empty() and isinstance(greeting := self._greetings.get(), BoxqlError):
                     raise greeting
             except (BoxqlError, OSError) as error:
@@ -99,6 +99,6 @@ class Backend:
 
     def _predictor_started(self, greeting: Exception | tuple[str, str] | None) -> None:
         if isinstance(greeting, tuple):
-            self.training.distrust(*greeting)
+            self.scheduler.distrust(*greeting)
         elif greeting:
             log.error("%s", greeting)

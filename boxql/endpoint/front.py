@@ -5,9 +5,9 @@ from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from boxql.endpoint.access import PREFLIGHT, Access
+from boxql.endpoint.dispatch import Dispatch
 from boxql.endpoint.metrics import Metrics
 from boxql.endpoint.protocol import read_operation
-from boxql.endpoint.queries import Queries
 from boxql.endpoint.replies import STATUS_LINES, Headers, Reply, refuse
 
 QUERY_PATHS = frozenset({"/sparql", "/approx/sparql", "/explain"})
@@ -17,8 +17,8 @@ NO_SNIFFING = ("X-Content-Type-Options", "nosniff")
 
 
 class Front:
-    def __init__(self, flask: WSGIApplication, access: Access, queries: Queries, metrics: Metrics) -> None:
-        self._flask, self._access, self._queries, self._metrics = flask, access, queries, metrics
+    def __init__(self, flask: WSGIApplication, access: Access, dispatch: Dispatch, metrics: Metrics) -> None:
+        self._flask, self._access, self._dispatch, self._metrics = flask, access, dispatch, metrics
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         cors: Headers = []
@@ -50,4 +50,4 @@ class Front:
             return None
         environ["PATH_INFO"] = path
         operation = environ[OPERATION] = read_operation(environ, self._access.may_write)
-        return self._queries.answer(environ, operation) if operation and operation.kind == "query" else None
+        return self._dispatch.answer(environ, operation) if operation and operation.kind == "query" else None

@@ -23,7 +23,7 @@ HIT, MISS = ("BoxQL-Cache", "hit"), ("BoxQL-Cache", "miss")
 Key = tuple[Ask, State, bool]
 
 
-class Queries:
+class Dispatch:
     def __init__(self, backend: Backend, metrics: Metrics) -> None:
         self._backend, self._metrics = backend, metrics
 
@@ -75,7 +75,7 @@ class Queries:
                 messages = predictors.run(ask)
                 result = next(messages)
         except NoModel as error:
-            raise self._backend.training.explain(error) from None
+            raise self._backend.scheduler.explain(error) from None
         self._metrics.query_seconds.observe(time.perf_counter() - began)
         return result, messages
 

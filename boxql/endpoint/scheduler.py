@@ -26,7 +26,7 @@ KEPT = "The re-embedded model was worse on held-out facts, so the one before it 
 RETRY_AFTER = ("Retry-After", "5")
 
 
-class Training:
+class Scheduler:
     def __init__(self, settings: Settings, versions: Versions) -> None:
         self._settings, self._versions = settings, versions
         self._thread = threading.Thread()
