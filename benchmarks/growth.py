@@ -14,11 +14,11 @@ import torch
 import boxql
 from benchmarks.judged import Fact, Judged, arguments, numbered, predictor_of
 from benchmarks.tables import print_table
-from boxql.answer.models import TrainingOptions
-from boxql.answer.training import train
 from boxql.embed.graph import directed
 from boxql.embed.ranks import fact_questions, ranks
 from boxql.memory import keep_freed_memory
+from boxql.model.options import TrainingOptions
+from boxql.model.train import train
 from boxql.store.snapshot import newest
 
 LATE, OTHERS = 0.05, 2000

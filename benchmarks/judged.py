@@ -16,10 +16,10 @@ from typing import Any
 
 import numpy as np
 
-from boxql.answer.models import current_model
 from boxql.answer.predictor import Predictor, Predictors
 from boxql.embed.graph import Graph, Ids
-from boxql.embed.holdout import Holdout
+from boxql.embed.train.split import Holdout
+from boxql.model.card import current_model
 from boxql.store.snapshot import newest
 from tests.server import Server
 

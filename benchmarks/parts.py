@@ -19,11 +19,11 @@ from boxql.embed.evaluation.calibration import calibration, everyday_questions
 from boxql.embed.evaluation.overlap import overlap
 from boxql.embed.evaluation.questions import hard_queries
 from boxql.embed.graph import Flags, Floats, directed
-from boxql.embed.holdout import Holdout
 from boxql.embed.model import Scorer
+from boxql.embed.predict.beam_search import Search
 from boxql.embed.queries import ONE_HOP, SHAPES, Examples, Queries
 from boxql.embed.ranks import fact_questions, ranks
-from boxql.embed.search import Search
+from boxql.embed.train.split import Holdout
 
 FACTS, PER_SHAPE, EVERYDAY = 2000, 200, 3000
 # Without a ranker, a fact's log-odds are the boxes' log-softmax plus this.

@@ -20,13 +20,13 @@ import torch
 
 import boxql
 from benchmarks.tables import print_table
-from boxql.answer.models import current_model
-from boxql.answer.saved import Saved, read_probe
-from boxql.embed.clock import Stage
-from boxql.embed.fit import Trainer
-from boxql.embed.learning import BATCH
+from boxql.embed.budget import Stage
 from boxql.embed.queries import ANSWERS_PER_QUESTION, one_hop_batches
+from boxql.embed.train.loop import Trainer
+from boxql.embed.train.pipeline import BATCH
 from boxql.memory import keep_freed_memory
+from boxql.model.card import current_model
+from boxql.model.files import Saved, read_probe
 
 PREDICATES, CLASSES, LINKS, NEIGHBOURHOOD = 20, 10, 8, 200
 STEPS, QUERIES = 100, 30

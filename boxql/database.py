@@ -14,11 +14,11 @@ from rdflib.query import Result
 from boxql.answer.backup import backup
 from boxql.answer.dataset import evaluation_errors
 from boxql.answer.engine import Engine, EngineSettings, Query
-from boxql.answer.models import Progress, TrainingOptions
 from boxql.answer.status import folder_status
-from boxql.answer.trainer import train_folder
 from boxql.answer.update import update
 from boxql.errors import Notice
+from boxql.model.launch import train_folder
+from boxql.model.options import Progress, TrainingOptions
 from boxql.rdflib_bridge import to_result, to_source
 from boxql.store.commit import LoadOptions
 from boxql.store.export import export_file

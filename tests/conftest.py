@@ -27,8 +27,8 @@ def films_folder(tmp_path_factory, films_file):
 @pytest.fixture(scope="session")
 def trained_folder(tmp_path_factory, films_folder):
     """A data folder with the films and a model. It is shared: do not write to it."""
-    from boxql.answer.models import TrainingOptions
-    from boxql.answer.training import train
+    from boxql.model.options import TrainingOptions
+    from boxql.model.train import train
 
     folder = shutil.copytree(films_folder, tmp_path_factory.mktemp("trained") / "data")
     train(folder, newest(folder), TrainingOptions.read(folder))

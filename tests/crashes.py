@@ -14,7 +14,7 @@ from itertools import count
 from pyoxigraph import DefaultGraph, NamedNode, RdfFormat, parse
 
 from boxql.answer.engine import Engine, EngineSettings, Query
-from boxql.answer.models import current_model
+from boxql.model.card import current_model
 from boxql.store.writer import Writer
 from tests.graphs import PREFIXES, films
 from tests.server import Server, eventually

@@ -10,15 +10,15 @@ from scipy.stats import spearmanr
 
 from benchmarks.papers.runs import Result, train_box, train_published
 from benchmarks.papers.splits import Split
-from boxql.embed.box_model import BoxModel
+from boxql.embed.baselines.boxes import PaperBoxes, distance
+from boxql.embed.baselines.negatives import MOST_ANSWERS, entity_types
+from boxql.embed.baselines.published import Batches, Published
+from boxql.embed.boxes.model import BoxModel
 from boxql.embed.evaluation.contender import Contender
 from boxql.embed.evaluation.overlap import overlap
 from boxql.embed.evaluation.questions import answer_counts, hard_queries
 from boxql.embed.graph import Floats, Graph, Ids
 from boxql.embed.model import Scorer
-from boxql.embed.papers.boxes import PaperBoxes, distance
-from boxql.embed.papers.negatives import MOST_ANSWERS, entity_types
-from boxql.embed.papers.published import Batches, Published
 from boxql.embed.queries import SHAPES, Examples
 from boxql.embed.ranks import chunks, rank, stored_answers
 

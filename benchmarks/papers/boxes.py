@@ -14,11 +14,11 @@ from benchmarks.papers.box_protocol import Protocol, mean
 from benchmarks.papers.runs import Result, Runs, spent
 from benchmarks.papers.splits import Split
 from benchmarks.tables import print_table
+from boxql.embed.baselines.boxes import GAMMAS, RATE, THINNEST, PaperBoxes, Settings
+from boxql.embed.baselines.published import BATCH
 from boxql.embed.evaluation.contender import untrained
 from boxql.embed.graph import Graph, Ids
-from boxql.embed.papers.boxes import GAMMAS, RATE, THINNEST, PaperBoxes, Settings
-from boxql.embed.papers.method import READOUTS, SCORES, Method
-from boxql.embed.papers.published import BATCH
+from boxql.embed.method import READOUTS, SCORES, Method
 from boxql.embed.queries import ONE_HOP, SHAPES, Examples, sampled_batches
 
 # CPU seconds of training.

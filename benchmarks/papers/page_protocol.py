@@ -8,11 +8,11 @@ import torch
 
 from benchmarks.papers.runs import Result, train_box, train_published
 from benchmarks.papers.splits import Split
+from boxql.embed.baselines.page import single_facts
 from boxql.embed.evaluation.contender import Contender, untrained
 from boxql.embed.graph import Floats, Ids, among, directed
+from boxql.embed.method import Method
 from boxql.embed.model import Scorer
-from boxql.embed.papers.method import Method
-from boxql.embed.papers.page import single_facts
 from boxql.embed.queries import VARIABLE, Examples, Queries
 from boxql.embed.ranks import chunks, fact_questions, rank, stored_answers
 

@@ -16,11 +16,11 @@ import numpy as np
 import torch
 
 from benchmarks.papers.splits import Split
-from boxql.embed.clock import Clock
+from boxql.embed.baselines.published import Batches, Published, fit
+from boxql.embed.budget import Clock
 from boxql.embed.evaluation.contender import Contender, train
-from boxql.embed.learning import Options
-from boxql.embed.papers.method import Method
-from boxql.embed.papers.published import Batches, Published, fit
+from boxql.embed.method import Method
+from boxql.embed.train.pipeline import Options
 
 Result = dict[str, Any]
 
@@ -60,7 +60,7 @@ class Runs:
 def cpu_clock(budget: float, result: Result) -> Iterator[Clock]:
     """Training counts CPU time in place of wall time, so that other work on the machine does not shorten it."""
     start = time.process_time()
-    with patch("boxql.embed.clock.time", SimpleNamespace(monotonic=time.process_time)):
+    with patch("boxql.embed.budget.time", SimpleNamespace(monotonic=time.process_time)):
         yield Clock(start + budget, lambda stage, done: None)
     result["seconds"] = time.process_time() - start
 

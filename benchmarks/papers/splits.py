@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 from pyoxigraph import RdfFormat, parse
 
-from boxql.answer.naming import TYPE
-from boxql.answer.vocabulary import Numbering, Vocabulary
 from boxql.embed.graph import Graph, Ids, among, distinct
-from boxql.embed.holdout import Holdout, choose
+from boxql.embed.train.split import Holdout, choose
+from boxql.model.naming import TYPE
+from boxql.model.vocabulary import Numbering, Vocabulary
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from boxql.answer.models import TrainingOptions, current_model
 from boxql.errors import InvalidInput
+from boxql.model.card import current_model
+from boxql.model.options import TrainingOptions
 from boxql.store.export import copy_durably, copy_snapshot
 from boxql.store.folder import check, create, disk_errors, sync
 from boxql.store.snapshot import newest

@@ -13,7 +13,6 @@ from boxql.answer.blocks.evaluator import Evaluator
 from boxql.answer.blocks.lowering import Lowering, Report
 from boxql.answer.dataset import Dataset, Results, evaluation_errors
 from boxql.answer.explain import explanation
-from boxql.answer.models import TrainingOptions, current_model
 from boxql.answer.syntax import check_without_hints, reason, refusal
 from boxql.errors import FolderError, LimitExceeded, NoModel
 from boxql.grammar.faults import find_fault
@@ -24,6 +23,8 @@ from boxql.grammar.scope import is_changing, unused
 from boxql.grammar.screen import is_plain
 from boxql.grammar.spellings import can_hint, has_hint, hint_select, normalise
 from boxql.grammar.tree import Tree, body, child, children, find, invalid, write
+from boxql.model.card import current_model
+from boxql.model.options import TrainingOptions
 from boxql.store.snapshot import Snapshot
 
 if TYPE_CHECKING:

@@ -11,17 +11,18 @@ import numpy as np
 import torch
 from pyoxigraph import NamedNode, Variable
 
-from boxql.answer.live import LiveModel
-from boxql.answer.models import TrainingOptions, current_model
-from boxql.answer.naming import name
 from boxql.answer.question import Entity, Predictions, Question
 from boxql.answer.search.rows import Rows
 from boxql.answer.search.solver import Solver
 from boxql.answer.search.witness import Explainer
-from boxql.answer.vocabulary import GraphName, Numbering, Vocabulary
 from boxql.embed.graph import Ids
-from boxql.embed.search import Search
+from boxql.embed.predict.beam_search import Search
 from boxql.errors import NoModel
+from boxql.model.card import current_model
+from boxql.model.live import LiveModel
+from boxql.model.naming import name
+from boxql.model.options import TrainingOptions
+from boxql.model.vocabulary import GraphName, Numbering, Vocabulary
 from boxql.store.snapshot import Snapshot
 
 

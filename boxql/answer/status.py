@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from boxql.answer.models import current_model
+from boxql.model.card import current_model
 from boxql.store.changes import changes_between
 from boxql.store.folder import is_training
 from boxql.store.snapshot import newest

@@ -46,9 +46,9 @@ def demo(data: Path, host: str, port: int, serve: bool) -> None:
     Example:
       boxql demo --port 8080
     """
-    from boxql.answer.models import TrainingOptions
     from boxql.answer.status import folder_status
     from boxql.countries import world
+    from boxql.model.options import TrainingOptions
 
     settings = Settings(data, host, port, fallback=True)
     stored, hidden = world()

@@ -12,7 +12,7 @@ import click
 from boxql.cli import options
 from boxql.cli.terminal import printable, progress_bar, say
 from boxql.cli.train import training_options
-from boxql.embed.papers.method import MODELS, VARIANTS, Method
+from boxql.embed.method import MODELS, VARIANTS, Method
 from boxql.errors import InvalidInput
 
 
@@ -46,7 +46,7 @@ def evaluate(data: Path, model: str, as_json: bool, report: Path | None, **given
     if report and (report.is_dir() or not os.access(report if report.exists() else report.parent, os.W_OK)):
         raise InvalidInput(f"--report needs a file that can be written, and {report} is not one")
     with progress_bar() as show:
-        from boxql.answer import evaluation
+        from boxql.model import evaluate as evaluation
 
         found = evaluation.evaluate(snapshot, method, how, lambda step: show(step.stage.capitalize(), step.done))
     from boxql.cli.report import page

@@ -48,8 +48,8 @@ def serve(files: tuple[Path, ...], **given: Any) -> None:
       boxql serve films.ttl
       boxql serve --writable --redis redis://localhost
     """
-    from boxql.answer.models import TrainingOptions
     from boxql.endpoint import server
+    from boxql.model.options import TrainingOptions
     from boxql.store.files import follow_files, other_files
     from boxql.store.folder import disk_errors
     from boxql.store.snapshot import newest

@@ -12,7 +12,8 @@ from boxql.cli.status import describe_quality
 from boxql.cli.terminal import progress_bar, say
 
 if TYPE_CHECKING:
-    from boxql.answer.models import ModelCard, TrainingOptions
+    from boxql.model.card import ModelCard
+    from boxql.model.options import TrainingOptions
 
 
 @click.command()
@@ -35,7 +36,7 @@ def train(data: Path, **given: Any) -> None:
 
 def training_options(folder: Path, given: dict[str, Any]) -> "TrainingOptions":
     """The folder's saved options, overridden by those given."""
-    from boxql.answer.models import TrainingOptions
+    from boxql.model.options import TrainingOptions
 
     changes = {name: value for name, value in given.items() if value not in (None, ())}
     how = replace(TrainingOptions() if changes.pop("reset_options") else TrainingOptions.read(folder), **changes)
@@ -44,7 +45,7 @@ def training_options(folder: Path, given: dict[str, Any]) -> "TrainingOptions":
 
 
 def train_with_progress(folder: Path, how: "TrainingOptions") -> "ModelCard | None":
-    from boxql.answer.trainer import train_folder, train_in_team
+    from boxql.model.launch import train_folder, train_in_team
 
     run = train_in_team if "TORCHELASTIC_RUN_ID" in os.environ else train_folder
     with progress_bar() as show:

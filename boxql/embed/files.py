@@ -6,15 +6,15 @@ from typing import TypeVar
 import torch
 from torch import Tensor, nn
 
-from boxql.embed.box_model import BoxModel
+from boxql.embed.baselines.serving import saved_class
+from boxql.embed.boxes.growth import Module
+from boxql.embed.boxes.model import BoxModel
+from boxql.embed.evidence.path_rules import Rules
+from boxql.embed.evidence.statistics import Habits
 from boxql.embed.graph import Graph
-from boxql.embed.growth import Module
-from boxql.embed.habits import Habits
-from boxql.embed.learning import Learned
-from boxql.embed.links import link_ranker
-from boxql.embed.papers.serving import saved_class
-from boxql.embed.rules import Rules
-from boxql.embed.search import blend_ranker
+from boxql.embed.predict.beam_search import blend_ranker
+from boxql.embed.predict.features import link_ranker
+from boxql.embed.train.pipeline import Learned
 
 Tensors = Mapping[str, Tensor]
 Arrays = TypeVar("Arrays", Graph, Habits, Rules)

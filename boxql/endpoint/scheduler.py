@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from boxql.answer.models import Progress
 from boxql.endpoint.replies import Refusal, log
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.versions import State, Versions
 from boxql.endpoint.workers.process import Worker
 from boxql.errors import FolderError, NoModel, TooLittleData
+from boxql.model.options import Progress
 from boxql.store.folder import training_lock
 
 # Clients such as rdflib write one triple a request, so re-embedding waits for the writes to pause.

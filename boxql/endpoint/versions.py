@@ -5,8 +5,9 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from boxql.answer.models import TrainingOptions, current_model
 from boxql.answer.status import folder_status
+from boxql.model.card import current_model
+from boxql.model.options import TrainingOptions
 
 # In place of the store's version while the folder cannot be read. No cached answer has it, and no reader's snapshot.
 UNKNOWN = ""

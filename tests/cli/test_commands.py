@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from pyoxigraph import RdfFormat, parse
 
-from boxql.answer.models import TrainingOptions, current_model
+from boxql.model.card import current_model
+from boxql.model.options import TrainingOptions
 from boxql.store.folder import training_lock
 from boxql.store.snapshot import newest
 from tests.graphs import PREFIXES

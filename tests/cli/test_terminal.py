@@ -85,6 +85,6 @@ def test_ctrl_c_stops_a_query_that_oxigraph_is_busy_with(films_folder):
 
 def test_torch_loads_with_threads_that_spin_only_briefly():
     environment = {name: value for name, value in os.environ.items() if name != "GOMP_SPINCOUNT"}
-    command = [sys.executable, "-c", "import boxql.embed.boxes"]
+    command = [sys.executable, "-c", "import boxql.embed.boxes.geometry"]
     shown = subprocess.run(command, env=environment | {"OMP_DISPLAY_ENV": "verbose"}, capture_output=True, text=True)
     assert "GOMP_SPINCOUNT = '1000'" in shown.stderr

@@ -1,12 +1,12 @@
 import numpy as np
 import torch
 
-from boxql.embed.boxes import SHARPNESS, Boxes, closeness, entity_factors, query_factors, stretches
-from boxql.embed.codes import coded, product
+from boxql.embed.boxes.geometry import SHARPNESS, Boxes, closeness, entity_factors, query_factors, stretches
+from boxql.embed.boxes.growth import grown
+from boxql.embed.boxes.quantize import coded, product
+from boxql.embed.boxes.rgcn import DIMENSIONS, BoxRGCN
 from boxql.embed.graph import Graph
-from boxql.embed.growth import grown
 from boxql.embed.queries import Queries
-from boxql.embed.rgcn import DIMENSIONS, BoxRGCN
 
 
 def test_the_matrix_product_is_the_score_of_every_pair():

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 import torch
 
-from boxql.embed import notes
-from boxql.embed.clock import Stage
-from boxql.embed.evidence import Evidence
+from boxql.embed.budget import Stage
+from boxql.embed.evidence import buffer as notes
+from boxql.embed.evidence.gather import Evidence
+from boxql.embed.evidence.path_rules import mine
+from boxql.embed.evidence.statistics import Habits
 from boxql.embed.graph import Graph
-from boxql.embed.habits import Habits
-from boxql.embed.rules import mine
-from boxql.embed.search import probability
+from boxql.embed.predict.beam_search import probability
 
 
 def evidence_on(graph):

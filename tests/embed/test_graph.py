@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from boxql.embed.graph import Graph, among, directed, row_keys
-from boxql.embed.holdout import Holdout, choose
 from boxql.embed.queries import SHAPES, children, one_hop_batches, sample
 from boxql.embed.ranks import ranks, stored_answers
+from boxql.embed.train.split import Holdout, choose
 from boxql.errors import TooLittleData
 
 

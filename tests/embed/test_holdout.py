@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from boxql.embed.holdout import choose_like_missing
+from boxql.embed.train.split import choose_like_missing
 
 
 @pytest.mark.parametrize("inverse", [0, 1], ids=["symmetric", "inverse pair"])

@@ -5,11 +5,11 @@ import pytest
 import redis
 
 from boxql.answer.backup import backup
-from boxql.answer.models import TrainingOptions
 from boxql.endpoint.cache import OVERHEAD_BYTES, MemoryCache
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.shared_cache import SharedCache
 from boxql.errors import InvalidInput
+from boxql.model.options import TrainingOptions
 from tests.needs import program
 from tests.server import NO_CACHE, eventually, free_port
 

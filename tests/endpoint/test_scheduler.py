@@ -7,7 +7,7 @@ from threading import Event
 
 import pytest
 
-from boxql.answer.models import current_model
+from boxql.model.card import current_model
 from tests.endpoint.test_limits import PRODUCT
 from tests.graphs import films
 from tests.server import NO_CACHE, Server, eventually

@@ -1,5 +1,6 @@
 from boxql.answer.backup import backup
-from boxql.answer.models import ModelCard, TrainingOptions, current_model
+from boxql.model.card import ModelCard, current_model
+from boxql.model.options import TrainingOptions
 from boxql.store.snapshot import newest
 
 

@@ -15,15 +15,15 @@ from boxql import limits
 from boxql.answer.question import Question
 from boxql.answer.search.plan import Bind, Check, Domain, Hop, Step, plan
 from boxql.answer.search.rows import Rows
-from boxql.answer.vocabulary import Vocabulary
+from boxql.embed.boxes.intersection import intersects
+from boxql.embed.evidence.statistics import domain
 from boxql.embed.graph import Floats, Ids, places, row_keys
-from boxql.embed.habits import domain
-from boxql.embed.intersection import intersects
+from boxql.embed.predict.beam_search import SUREST, Search
 from boxql.embed.queries import VARIABLE, Queries
 from boxql.embed.ranks import chunks
-from boxql.embed.search import SUREST, Search
 from boxql.errors import LimitExceeded
 from boxql.grammar.dag import Branch, Slot
+from boxql.model.vocabulary import Vocabulary
 
 # Before the last step: how many predicted values a row goes on with, and how many predicted rows go on in all.
 WIDTH, PREDICTED = 64, 1024

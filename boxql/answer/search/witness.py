@@ -10,8 +10,8 @@ from boxql.answer.question import Entity, Question, Witness
 from boxql.answer.search.plan import Bind, Check, Hop
 from boxql.answer.search.rows import Rows
 from boxql.answer.search.solver import Solver
+from boxql.embed.evidence.buffer import PEERS, RULE, SIBLINGS
 from boxql.embed.graph import Ids
-from boxql.embed.notes import PEERS, RULE, SIBLINGS
 from boxql.grammar.dag import Branch
 
 LEADS = {RULE: "because", PEERS: "as in the like case", SIBLINGS: "as with the like answer"}

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 from boxql.embed.evaluation.questions import peer_questions
-from boxql.embed.holdout import Holdout
 from boxql.embed.model import Scorer
 from boxql.embed.queries import SHAPES, Queries, sample
 from boxql.embed.ranks import chunks, stored_answers
+from boxql.embed.train.split import Holdout
 
 # Where the bands of confidence start. Lower guesses are left out: there are so many that they would hide any error.
 BANDS = (0.1, 0.3, 0.5, 0.7, 0.9)

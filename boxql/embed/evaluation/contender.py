@@ -7,20 +7,20 @@ from typing import Self
 import numpy as np
 import torch
 
-from boxql.embed.box_model import BoxModel
-from boxql.embed.clock import Clock
+from boxql.embed.baselines.boxes import PaperBoxes
+from boxql.embed.baselines.negatives import entity_types
+from boxql.embed.baselines.page import SE, TransE
+from boxql.embed.baselines.points import GQE, MPQE
+from boxql.embed.baselines.published import Published, fit
+from boxql.embed.baselines.serving import untrained_boxes
+from boxql.embed.boxes.model import BoxModel
+from boxql.embed.budget import Clock
 from boxql.embed.graph import Graph, Ids
-from boxql.embed.holdout import Holdout
-from boxql.embed.learning import Options, learn
+from boxql.embed.method import Method
 from boxql.embed.model import Model, Scorer
-from boxql.embed.papers.boxes import PaperBoxes
-from boxql.embed.papers.method import Method
-from boxql.embed.papers.negatives import entity_types
-from boxql.embed.papers.page import SE, TransE
-from boxql.embed.papers.points import GQE, MPQE
-from boxql.embed.papers.published import Published, fit
-from boxql.embed.papers.serving import untrained_boxes
-from boxql.embed.search import Search
+from boxql.embed.predict.beam_search import Search
+from boxql.embed.train.pipeline import Options, learn
+from boxql.embed.train.split import Holdout
 
 
 @dataclass(frozen=True)

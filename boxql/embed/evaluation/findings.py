@@ -11,9 +11,9 @@ from boxql.embed.evaluation.overlap import Overlap, overlap
 from boxql.embed.evaluation.picture import Picture, picture
 from boxql.embed.evaluation.quality import Links, Quality, link_quality
 from boxql.embed.evaluation.questions import hard_queries
-from boxql.embed.holdout import Holdout
 from boxql.embed.queries import SHAPES
 from boxql.embed.ranks import ranks
+from boxql.embed.train.split import Holdout
 
 # Queries of each shape, and everyday questions. A small graph gets fewer, since they would only repeat its facts.
 PER_SHAPE, EVERYDAY, EVERYDAY_PER_FACT = 200, 4000, 10

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from boxql.embed.box_model import BoxModel
+from boxql.embed.boxes.intersection import intersects
+from boxql.embed.boxes.model import BoxModel
 from boxql.embed.graph import Flags
-from boxql.embed.holdout import Holdout
-from boxql.embed.intersection import intersects
 from boxql.embed.queries import Examples, Queries
 from boxql.embed.ranks import CELLS, stored_answers
+from boxql.embed.train.split import Holdout
 
 # Pairs of boxes that are compared at once.
 PAIRS = 8192

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from boxql.embed.box_model import BoxModel
-from boxql.embed.holdout import Holdout
-from boxql.embed.papers.boxes import extent
+from boxql.embed.baselines.boxes import extent
+from boxql.embed.boxes.model import BoxModel
 from boxql.embed.queries import Queries
 from boxql.embed.ranks import stored_answers
+from boxql.embed.train.split import Holdout
 
 # Entities that are drawn: at most this many answers of each kind, and this many others.
 ANSWERS, OTHERS = 12, 150

@@ -8,9 +8,9 @@ import torch
 from scipy import sparse
 
 from boxql.embed.graph import Floats, Graph, Ids, directed, places
-from boxql.embed.holdout import Holdout
 from boxql.embed.model import Scorer
 from boxql.embed.ranks import fact_questions, ranks
+from boxql.embed.train.split import Holdout
 
 # Hidden facts that are drawn for the overall figures. Rare predicates are topped up for their own.
 FACTS, PER_PREDICATE = 2000, 20

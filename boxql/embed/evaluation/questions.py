@@ -3,9 +3,9 @@
 import numpy as np
 
 from boxql.embed.graph import Graph, Ids, distinct
-from boxql.embed.holdout import Holdout
 from boxql.embed.queries import Examples, Queries, Shape
 from boxql.embed.ranks import chunks, stored_answers
+from boxql.embed.train.split import Holdout
 
 # Most draws are of no use, since stored facts answer them. Drawing stops after this many for each query wanted.
 TRIES = 40

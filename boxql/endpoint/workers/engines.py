@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, NoReturn
 
 from boxql import limits
 from boxql.answer.engine import Engine, EngineSettings
-from boxql.answer.models import current_model
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.child import Emit
 from boxql.endpoint.workers.jobs import Allowance, Reroute
+from boxql.model.card import current_model
 from boxql.store.snapshot import newest
 
 if TYPE_CHECKING:

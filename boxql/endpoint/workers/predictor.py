@@ -5,11 +5,11 @@ from contextlib import suppress
 from pyoxigraph import NamedNode
 
 from boxql.answer.engine import Query
-from boxql.answer.models import current_model
 from boxql.endpoint.workers.child import work
 from boxql.endpoint.workers.engines import ModelEngine
 from boxql.endpoint.workers.reader import Reader
 from boxql.errors import BoxqlError, NoModel
+from boxql.model.card import current_model
 
 
 class Predictor(Reader):

@@ -2,9 +2,9 @@
 
 import os
 
-from boxql.answer.models import TrainingOptions
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.child import Emit, work
+from boxql.model.options import TrainingOptions
 from boxql.store.snapshot import newest
 
 # It gets a tenth of a core that queries also want. At the lowest priority, a busy server would never catch up.
@@ -19,7 +19,7 @@ class Trainer:
         os.nice(NICENESS)
 
     def handle(self, resume: bool) -> None:
-        from boxql.answer.training import train
+        from boxql.model.train import train
 
         options = TrainingOptions.read(self._folder)
         train(self._folder, newest(self._folder), options, resume=resume, progress=self._emit)

@@ -1,4 +1,4 @@
-from boxql.answer.models import current_model
+from boxql.model.card import current_model
 from tests.answer.blocks.asking import EX, guesses
 
 QUERY = """SELECT ?film ?genre ?confidence {

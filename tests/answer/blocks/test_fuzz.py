@@ -14,12 +14,12 @@ from pyoxigraph import QueryBoolean
 from boxql import limits
 from boxql.answer.dataset import evaluation_errors
 from boxql.answer.engine import Engine, EngineSettings, Query
-from boxql.answer.models import PREDICTIONS_GRAPH
 from boxql.answer.update import update
 from boxql.errors import BoxqlError, Forbidden
 from boxql.grammar.parser import parse_update
 from boxql.grammar.spellings import has_hint
 from boxql.grammar.tree import children
+from boxql.model.options import PREDICTIONS_GRAPH
 from boxql.store.writer import Writer
 from tests.answer.blocks.asking import PROLOGUE, Asker
 from tests.answer.blocks.generated import graph

@@ -6,17 +6,17 @@ import psutil
 import pytest
 import torch
 
+from boxql.embed.baselines.boxes import PaperBoxes, Settings, extent
+from boxql.embed.baselines.page import TransE
 from boxql.embed.evaluation.calibration import calibration, everyday_questions
 from boxql.embed.evaluation.contender import Contender
 from boxql.embed.evaluation.overlap import overlap
 from boxql.embed.evaluation.quality import FACTS, PER_PREDICATE, link_quality
 from boxql.embed.evaluation.questions import hard_queries
 from boxql.embed.graph import Graph, among, distinct
-from boxql.embed.holdout import Holdout
-from boxql.embed.papers.boxes import PaperBoxes, Settings, extent
-from boxql.embed.papers.page import TransE
 from boxql.embed.queries import SHAPES
 from boxql.embed.ranks import stored_answers
+from boxql.embed.train.split import Holdout
 
 
 @pytest.fixture

@@ -1,0 +1,56 @@
+"""Makes room in a trained model for new entities and relations."""
+
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import nn
+
+from boxql.embed.boxes.model import DEEPEST, BoxModel
+from boxql.embed.graph import Graph, spans
+from boxql.embed.queries import Queries
+
+Module = TypeVar("Module", bound=nn.Module)
+UNPLACED = 5.0
+
+
+@torch.no_grad()
+def inherit(new: Module, old: Module) -> Module:
+    """Copies the old weights over the first rows of the new ones."""
+    for name, tensor in old.state_dict().items():
+        new.state_dict()[name][: len(tensor)] = tensor
+    return new
+
+
+@torch.no_grad()
+def grown(old: BoxModel, graph: Graph) -> BoxModel:
+    """A new entity lands where its neighbours would look for it, and is as likely as entities of its degree."""
+    entities, relations = len(old.biases.weight), len(old.loops)
+    model = inherit(type(old)(graph.entities, graph.relations), old)
+    model.reach[relations:], model.reach[-2 * DEEPEST :] = old.reach.median(), old.reach[-2 * DEEPEST :]
+    model.adapt(graph)
+    if graph.entities == entities:
+        return model
+    new, degrees = np.arange(entities, graph.entities), graph.degrees
+    owner, edge = spans(*graph.first_edge[graph.first_slot[np.stack([new, new + 1])]])
+    _, relation, neighbour = graph.edges(edge)
+    known = (neighbour < entities) & (relation < relations)
+    owner, relation, neighbour, edge = owner[known], relation[known], neighbour[known], edge[known]
+    # A neighbour that few others share tells more than a hub.
+    weight = torch.tensor(np.diff(graph.first_edge)[graph.mirror[edge]]).float().rsqrt()[:, None]
+    centres = model.encode(Queries.one_hop(neighbour, relation ^ 1)).centre
+    rows = torch.from_numpy(owner)
+    total = torch.zeros(len(new), 1).index_add_(0, rows, weight).clamp(min=1e-9)
+    model.centres.weight[entities:] = (
+        torch.zeros(len(new), centres.shape[1]).index_add_(0, rows, weight * centres) / total
+    )
+    # A mean of centres is short, and so lies near every query. A model that learns biases makes up for that in them.
+    far = model.centres.weight.norm(dim=1, keepdim=True).square().numpy() / 2 * bool(model.biases.rate)
+    sizes = np.vander(np.log1p(degrees), 2)
+    line = np.linalg.lstsq(sizes[:entities], old.biases.weight.numpy() - far[:entities])[0]
+    model.biases.weight[entities:] = torch.tensor(sizes[entities:] @ line + far[entities:])
+    # With no known neighbour it has no place yet, and must not crowd out the entities that have one.
+    model.biases.weight[np.setdiff1d(new, new[owner])] = old.biases.weight.min() - UNPLACED
+    for table in (model.centres, model.log_offsets, model.biases):
+        table.squares[entities:] = table.squares[:entities].median() / 10
+    return model

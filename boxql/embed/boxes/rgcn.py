@@ -1,0 +1,166 @@
+"""The box R-GCN: a box for every entity, and message passing that turns a query DAG into one box."""
+
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch_geometric.nn import MessagePassing
+
+from boxql.embed.boxes.geometry import Boxes, closeness, entity_factors, query_factors, stretches
+from boxql.embed.boxes.model import BoxModel, Factors
+from boxql.embed.boxes.quantize import coded, product
+from boxql.embed.boxes.tables import RowAdagrad, Table
+from boxql.embed.graph import Graph
+from boxql.embed.queries import ONE_HOP, Examples, Queries, children
+
+DIMENSIONS = 128
+# A batch is scored against this share of the entities, within these bounds. Fewer would seldom hold a near miss.
+NEGATIVE_SHARE, NEGATIVES = 1 / 7, (512, 2048)
+DROPOUT = 0.1
+DECAY = 0.01
+# A true answer is penalised in each dimension where it lies more than this far outside the query's box.
+OUTSIDE, OUTSIDE_WEIGHT = 1.0, 0.2
+RATE, OFFSET_RATE, ROLE_RATE = 0.7, 0.03, 0.1
+# A lone fact has the relation's own weights. In a larger query, an edge adds weights for the role that it plays.
+FROM_ANCHOR, FROM_VARIABLE, ROLES = 0, 1, 2
+# The factors of a large graph are made in parts, since they are four times as large before they are coded.
+ROWS_AT_ONCE = 4096
+
+
+class BoxConv(MessagePassing):  # type: ignore[misc]
+    """Moves each box along its edge. Where messages meet, their precisions add up and weigh their centres."""
+
+    def __init__(self, relations: int) -> None:
+        super().__init__(aggr="sum", node_dim=0)
+        # The diagonal and the off-diagonal of a matrix of 2x2 blocks, then a translation.
+        blocks = 0.5 * torch.randn(relations, 2 * DIMENSIONS)
+        self.move = Table(torch.cat([blocks, torch.zeros(relations, DIMENSIONS)], 1), RATE)
+        self.grow = Table(torch.zeros(relations, DIMENSIONS), OFFSET_RATE)
+        self.role = Table(torch.zeros(relations * ROLES, 4 * DIMENSIONS), ROLE_RATE)
+
+    def along(self, boxes: Boxes, relation: Tensor, role: Tensor | None = None) -> Boxes:
+        move, grow = self.move(relation), self.grow(relation)
+        if role is not None:
+            extra = self.role(relation * ROLES + role)
+            move, grow = move.detach() + extra[:, DIMENSIONS:], grow.detach() + extra[:, :DIMENSIONS]
+        straight, across, shift = move.chunk(3, -1)
+        centre = straight * boxes.centre + across * boxes.centre.roll(DIMENSIONS // 2, -1) + shift
+        return Boxes(centre, boxes.log_offset + grow)
+
+    def forward(self, boxes: Boxes, edges: Tensor, relation: Tensor, role: Tensor, targets: int) -> Boxes:
+        state = torch.cat([boxes.centre, boxes.log_offset], 1)
+        pooled = self.propagate(edges, state=(state, None), relation=relation, role=role, size=(len(state), targets))
+        weighted, precision = pooled.chunk(2, 1)
+        return Boxes(weighted / precision, -precision.log())
+
+    def propagate(self, *arguments: Any, **options: Any) -> Any:
+        """Unless a layer has its own, torch-geometric generates one, and leaves its file behind in every process."""
+        return super().propagate(*arguments, **options)
+
+    def message(self, state_j: Tensor, relation: Tensor, role: Tensor) -> Tensor:
+        moved = self.along(Boxes(*state_j.chunk(2, 1)), relation, role)
+        precision = (-moved.log_offset).clamp(-20, 20).exp()
+        return torch.cat([moved.centre * precision, precision], 1)
+
+
+class BoxRGCN(BoxModel):
+    chances: Tensor  # [entities + 1] the running sum of each entity's chance of being among a batch's negatives
+
+    def __init__(self, entities: int, relations: int) -> None:
+        super().__init__(entities, relations)
+        self.centres = Table(torch.empty(entities, DIMENSIONS).normal_(std=0.1), RATE)
+        self.log_offsets = Table(torch.zeros(entities, DIMENSIONS), OFFSET_RATE)
+        self.biases = Table(torch.zeros(entities, 1), RATE)
+        self.conv = BoxConv(relations)
+        self.register_buffer("chances", torch.arange(entities + 1, dtype=torch.float64))
+
+    def adapt(self, graph: Graph) -> Self:
+        """Takes from the graph what the loss needs to know of it."""
+        weight = torch.tensor(graph.degrees).double().sqrt()
+        negatives = float(np.clip(NEGATIVE_SHARE * graph.entities, *NEGATIVES))
+        chance = (negatives * weight / weight.sum()).clamp(max=1) if graph.entities > negatives else weight.sign()
+        self.chances[1:] = chance.cumsum(0)
+        self.loops.copy_(torch.tensor(graph.loops))
+        return self
+
+    def hop(self, boxes: Boxes, relations: Tensor) -> Boxes:
+        return self.conv.along(boxes, relations)
+
+    def encode(self, queries: Queries, node: int = 0) -> Boxes:
+        """The box of a node, once the messages from all the anchors behind it have arrived."""
+        behind, count = children(queries.shape, node), len(queries)
+        if not behind:
+            with torch.set_grad_enabled(torch.is_grad_enabled() and queries.shape == ONE_HOP):
+                return self.boxes(self.tensor(queries.anchors[:, node]))
+        relation = self.tensor(queries.relations[:, [child - 1 for child in behind]].T.ravel())
+        sources = [self.encode(queries, child) for child in behind]
+        if queries.shape == ONE_HOP:
+            return self.conv.along(sources[0], relation)
+        role = relation.new_tensor([FROM_VARIABLE if child in queries.shape else FROM_ANCHOR for child in behind])
+        source = torch.arange(len(relation), device=relation.device)
+        boxes = Boxes(torch.cat([box.centre for box in sources]), torch.cat([box.log_offset for box in sources]))
+        box: Boxes = self.conv(boxes, torch.stack([source, source % count]), relation, role[source // count], count)
+        return box
+
+    def factors(self, first: int = 0) -> Factors:
+        parts = (torch.split(table.weight.detach()[first:], ROWS_AT_ONCE) for table in (self.centres, self.log_offsets))
+        codes, steps = zip(*(coded(entity_factors(Boxes(*part))) for part in zip(*parts, strict=True)), strict=True)
+        return torch.cat(codes), torch.cat(steps)
+
+    def scores(self, boxes: Boxes, factors: Factors) -> Tensor:
+        return product(query_factors(boxes), *factors).add_(self.biases.weight.T)
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        return RowAdagrad(table for table in self.modules() if isinstance(table, Table))
+
+    def loss(self, examples: Examples) -> Tensor:
+        """Softmax over the answers and a shared sample of entities. Only one-hop queries move the entities.
+
+        It is a sum, so that a fact weighs no more in a small batch than in a large one.
+        """
+        queries, asked, answers = examples.queries, self.tensor(examples.asked), self.tensor(examples.answers)
+        one_hop = queries.shape == ONE_HOP
+        negatives, chance = self._negatives()
+        with torch.set_grad_enabled(one_hop):
+            answer, answer_bias = self.boxes(answers), self.biases(answers)[:, 0]
+            negative, negative_bias = self.boxes(negatives), self.biases(negatives)[:, 0]
+        query = self.encode(queries)
+        dropped = torch.rand_like(query.centre) < DROPOUT
+        thinned = Boxes(query.centre, query.log_offset + torch.where(dropped, 20.0, torch.tensor(1 - DROPOUT).log()))
+
+        true = closeness(thinned.take(asked), answer) + answer_bias
+        with torch.autocast(true.device.type, torch.bfloat16, enabled=has_bfloat16(true.device)):
+            false = query_factors(thinned) @ entity_factors(negative).T
+        false = false.float() + (negative_bias - chance.log())
+        rows, barred = asked, answers
+        if one_hop:
+            own = (~self.loops[self.tensor(queries.relations[:, 0])]).nonzero()[:, 0]
+            rows, barred = torch.cat([rows, own]), torch.cat([barred, self.tensor(queries.anchors[:, 1])[own]])
+        places = torch.searchsorted(negatives, barred).clamp_(max=len(negatives) - 1)
+        drawn = negatives[places] == barred
+        with torch.no_grad():
+            false[rows[drawn], places[drawn]] = -1e4
+        rest = false.logsumexp(1)
+        top = rest.detach().scatter_reduce(0, asked, true.detach(), "amax")
+        total = (rest - top).exp().index_add(0, asked, (true - top[asked]).exp()).log() + top
+
+        count = torch.bincount(asked, minlength=len(queries))
+        outside = (stretches(query, answer.take(count.cumsum(0) - 1)) - OUTSIDE).relu().sum(1)
+        per_query = total + OUTSIDE_WEIGHT * outside + DECAY * query.centre.square().sum(1)
+        size = answer.centre.square().sum() + answer.log_offset.square().sum()
+        return torch.sub(count.float() @ per_query + 2 * DECAY * size, true.sum())
+
+    def _negatives(self) -> tuple[Tensor, Tensor]:
+        """Ascending, with their chances. Points one apart on the running sum cost the same on a graph of any size."""
+        points = torch.arange(float(torch.rand(())), float(self.chances[-1]), dtype=torch.float64)
+        negatives = torch.searchsorted(self.chances, points.to(self.chances.device), right=True) - 1
+        return negatives, (self.chances[negatives + 1] - self.chances[negatives]).float()
+
+
+@cache
+def has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))

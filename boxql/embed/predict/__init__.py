@@ -1,0 +1,1 @@
+"""Link prediction and query answering: retrieve candidates, then score them."""

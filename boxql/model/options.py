@@ -1,0 +1,83 @@
+"""The options that a folder's models are trained with. Imports no torch."""
+
+import json
+import math
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pyoxigraph import NamedNode
+
+from boxql.embed.method import Method
+from boxql.errors import FolderError, InvalidInput
+from boxql.store.folder import write_atomically
+
+PREDICTIONS_GRAPH = NamedNode("urn:boxql:predictions")
+SERVING_MODELS = ("box", "box-paper")
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str
+    done: float
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    budget: float | None = None
+    seed: int = 0
+    device: str = "auto"
+    model: str = Method.model
+    readout: str = Method.readout
+    score: str = Method.score
+    missing_rate: float = 0.1
+    exclude_graphs: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.budget is not None and not 0 < self.budget < math.inf:
+            raise InvalidInput(f"--budget must be a positive number of seconds, not {self.budget}")
+        if not 0 < self.missing_rate < 1:
+            raise InvalidInput(f"--missing-rate must lie between 0 and 1, not {self.missing_rate}")
+        if not 0 <= self.seed < 2**63:
+            raise InvalidInput(f"--seed must be a whole number from 0 up, not {self.seed}")
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
+            raise InvalidInput(f"--device must be auto, cpu, cuda or cuda:N, not {self.device!r}")
+        if self.model not in SERVING_MODELS:
+            raise InvalidInput(f"--model must be {' or '.join(SERVING_MODELS)}, not {self.model!r}")
+        Method(self.model, self.readout, self.score)
+        for graph in self.exclude_graphs:
+            try:
+                NamedNode(graph)
+            except ValueError as error:
+                raise InvalidInput(f"--exclude-graph needs an absolute IRI, not {graph!r}: {error}") from None
+
+    @property
+    def learning(self) -> tuple[str, frozenset[NamedNode]]:
+        """What is learned, and from what. Training cannot go on from a model that differs in this."""
+        return str(self.method), self.excluded
+
+    @property
+    def method(self) -> Method:
+        return Method(self.model, self.readout, self.score)
+
+    @property
+    def excluded(self) -> frozenset[NamedNode]:
+        return frozenset({PREDICTIONS_GRAPH, *map(NamedNode, self.exclude_graphs)})
+
+    @classmethod
+    def of(cls, fields: dict[str, Any]) -> Self:
+        return cls(**{**fields, "exclude_graphs": tuple(fields["exclude_graphs"])})
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / "training.json"
+        try:
+            return cls.of(json.loads(path.read_bytes()))
+        except FileNotFoundError:
+            return cls()
+        except (ValueError, TypeError, KeyError) as error:
+            raise FolderError(f"{path} is damaged ({error}). Delete it, and give the training options again") from None
+
+    def save(self, folder: Path) -> None:
+        write_atomically(folder / "training.json", json.dumps(asdict(self)))

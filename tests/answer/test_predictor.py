@@ -1,0 +1,216 @@
+import gc
+import weakref
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from pyoxigraph import DefaultGraph, NamedNode, Quad, Variable
+
+from boxql.answer.predictor import Predictors
+from boxql.answer.question import Question
+from boxql.embed.boxes.intersection import intersects
+from boxql.embed.budget import Stage
+from boxql.embed.queries import Queries
+from boxql.embed.train.calibrate import drift
+from boxql.grammar.dag import Edge
+from boxql.model.options import TrainingOptions
+from boxql.store.snapshot import newest
+from boxql.store.writer import Writer
+from tests.graphs import GENRES
+
+X, DEFAULT = Variable("x"), frozenset({DefaultGraph()})
+PATTERNS = {
+    "1p": "?x genre Drama",
+    "2p": "?x actor ?a . ?a citizenOf UK",
+    "3p": "?x actor ?a . ?a knows ?b . ?b bornIn Rome",
+    "2i": "?x genre Thriller . ?x director person0",
+    "ip": "?f genre Drama . ?f actor person27 . ?f director ?x",
+    "union": "?x genre Drama | ?x genre Western",
+    "union with shared answers": "?x genre Comedy | ?x director person1",
+    "cycle": "?x director person2 . ?x actor ?a . ?a knows ?b . ?x actor ?b",
+    "dangling": "?x director person1 . ?x genre ?g",
+    "no anchor": "?x citizenOf ?c",
+    "forest": "film10 genre Comedy . ?x locatedIn UK",
+    "free predicate": "film10 ?p ?x",
+}
+
+
+def term(name):
+    return Variable(name[1:]) if name[0] == "?" else NamedNode(f"http://example.org/{name}")
+
+
+def question(pattern, **options):
+    branches = (
+        tuple(Edge(*map(term, edge.split())) for edge in branch.split(" . ")) for branch in pattern.split(" | ")
+    )
+    return Question(tuple(branches), **{"outputs": (X,), "top": 1000, **options})
+
+
+def confidences(predictor, pattern, **options):
+    found = predictor.predict(question(pattern, **options))
+    return {row[-1]: confidence for row, confidence in zip(found.rows, found.confidences, strict=True)}
+
+
+def quad(text, graph=None):
+    return Quad(*map(term, text.split()), graph)
+
+
+@pytest.fixture(scope="module")
+def snapshot(trained_folder):
+    return newest(trained_folder)
+
+
+@pytest.fixture(scope="module")
+def predictor(trained_folder, snapshot):
+    return Predictors(trained_folder).at(snapshot, None)
+
+
+@pytest.fixture
+def changed(trained_copy):
+    """Changes the store, and gives the predictor of one long-lived process."""
+    predictors = Predictors(trained_copy)
+
+    def change(add=(), remove=(), graphs=DEFAULT):
+        with Writer(trained_copy) as writer, writer.transaction() as transaction:
+            transaction.remove(list(remove))
+            transaction.add(list(add))
+        return predictors.at(newest(trained_copy), graphs)
+
+    return change
+
+
+def test_each_missing_genre_is_the_first_guess_and_a_second_genre_is_unlikely(predictor):
+    for film in range(0, 120, 10):
+        assert next(iter(confidences(predictor, f"film{film} genre ?x"))) == term(GENRES[film // 6 % 4])
+        assert max(confidences(predictor, f"film{film + 1} genre ?x").values()) < 0.1
+
+
+def test_of_many_stored_bindings_the_one_with_a_gap_is_predicted_from(changed):
+    films = [1, 2, 3, 4, 5, 7, 8, 9, 11, 25, 26, 27, 28, 29, 31, 32, 33, 34, 35, 110]
+    predictor = changed(add=[quad(f"film{film} director person5") for film in films])
+    assert confidences(predictor, "?film director person5 . ?film genre ?x")[term("Drama")] > 0.1
+
+
+@pytest.mark.parametrize("pattern", PATTERNS.values(), ids=PATTERNS)
+def test_rows_are_unstored_and_their_confidences_do_not_depend_on_the_cut(predictor, snapshot, pattern):
+    deep = confidences(predictor, pattern)
+    branches = (" ".join(f"{e.subject} {e.predicate} {e.object} ." for e in b) for b in question(pattern).branches)
+    stored = {row["x"] for row in snapshot.store.query("SELECT ?x { {" + "} UNION {".join(branches) + "} }")}
+    assert deep
+    assert not stored & deep.keys()
+    assert list(deep.values()) == sorted(deep.values(), reverse=True)
+    assert all(0 < confidence < 1 for confidence in deep.values())
+    assert list(confidences(predictor, pattern, top=3).items()) == list(deep.items())[:3]
+    likely = confidences(predictor, pattern, minimum=0.01)
+    assert likely == pytest.approx({x: confidence for x, confidence in deep.items() if x in likely}, rel=1e-3)
+    assert likely.keys() >= {x for x, confidence in deep.items() if confidence > 0.1}
+
+
+@pytest.mark.parametrize("pattern", PATTERNS.values(), ids=PATTERNS)
+def test_a_witness_is_faithful(predictor, snapshot, pattern):
+    found = predictor.predict(question(pattern, top=3))
+    for number in range(len(found.rows)):
+        witness = found.witness(number)
+        assert witness.assumed
+        assert not any(Quad(*fact) in snapshot.store for fact in witness.assumed)
+        assert all(Quad(*fact) in snapshot.store for fact in witness.stored)
+        assert any(found.rows[number][0] in fact for fact in map(tuple, witness.assumed + witness.stored))
+
+
+def test_evidence_speaks_in_labels(predictor):
+    assert (
+        predictor.predict(question("film10 genre ?x")).witness(0).text.startswith("Assumed: “Film 10” :genre “Comedy”")
+    )
+
+
+def test_a_batch_of_anchors_gives_what_single_questions_give(predictor):
+    film, films = Variable("f"), [term(f"film{n}") for n in range(70)]
+    batch = replace(
+        question("?f actor ?x", top=2), outputs=(film, X), seeded=(film,), seeds=[(f,) for f in films], per=film
+    )
+    found = predictor.predict(batch)
+    assert len(found.rows) == 140
+    for n in (0, 33, 69):
+        rows = {x: c for (f, x), c in zip(found.rows, found.confidences, strict=True) if f == films[n]}
+        assert rows == pytest.approx(confidences(predictor, f"film{n} actor ?x", top=2), rel=1e-3)
+
+
+def test_the_boxes_that_intersect_are_counted_on_request(predictor):
+    links, ids = predictor.search.links, predictor.vocabulary
+    source, predicate = ids.entities.ids[term("film10")], ids.predicates.ids[term("genre")]
+    query = Queries.one_hop(np.array([source]), np.array([2 * predicate]))
+    met = intersects(links.model, query, torch.arange(links.graph.entities)[None])[0]
+    assert met[ids.entities.ids[term("Comedy")]]
+    assert predictor.predict(question("film10 genre ?x", count_boxes=True)).intersecting == met.sum()
+
+
+def test_guesses_for_a_predicate_with_one_value_share_their_probability(changed):
+    predictor = changed(add=[quad("both director person0"), quad("both director person1"), quad("both actor person23")])
+    assert sum(confidences(predictor, "both genre ?x").values()) < 1.001
+
+
+def test_a_new_entity_is_asked_about_and_is_an_answer_without_training(changed):
+    predictor = changed(add=[quad("newcomer bornIn Paris"), quad("newcomer knows person2")])
+    assert next(iter(confidences(predictor, "newcomer citizenOf ?x"))) == term("France")
+    assert term("newcomer") in confidences(predictor, "?x citizenOf France", top=10)
+
+
+def test_no_rule_outweighs_a_count_that_the_graph_always_keeps_to(changed):
+    predictor = changed(add=[quad("film10 genre Western")])
+    assert 0 < confidences(predictor, "film10 genre ?x")[term("Comedy")] < 0.01
+
+
+def test_a_replaced_model_is_freed_without_the_cycle_collector(trained_folder, snapshot):
+    gc.disable()
+    try:
+        predictor = Predictors(trained_folder).at(snapshot, None)
+        assert predictor.predict(question(PATTERNS["2p"], top=1)).witness(0).assumed
+        search = weakref.ref(predictor.search)
+        del predictor
+        assert search() is None
+    finally:
+        gc.enable()
+
+
+def test_the_drift_undoes_a_change_of_the_odds(predictor, monkeypatch):
+    monkeypatch.setattr("boxql.embed.train.calibrate.ENOUGH", 0.01)  # so small a graph lacks few facts
+    taught = predictor.search
+    serving = replace(taught, ranker=lambda features: taught.ranker(features) + 0.5)
+    shifts = drift(taught, serving, Stage(np.inf), np.random.default_rng(0))
+    assert np.median(shifts) == pytest.approx(-0.5, abs=0.15)
+
+
+def test_a_deleted_fact_is_not_guessed_or_cited(changed):
+    fact = quad("film7 genre Comedy")
+    predictor = changed(remove=[fact])
+    assert term("Comedy") not in confidences(predictor, "film7 genre ?x")
+    assert term("film7") not in confidences(predictor, "?x genre Comedy")
+    assert fact.triple not in predictor.predict(question("film10 genre ?x")).witness(0).stored
+
+
+def test_an_entity_with_no_facts_left_is_never_predicted(changed, snapshot):
+    gone = term("Western")
+    predictor = changed(remove=[q for q in snapshot.store if gone in (q.subject, q.object)])
+    assert not predictor.knows(gone)
+    assert gone not in confidences(predictor, "film20 genre ?x")
+    assert gone not in confidences(predictor, "?f director person3 . ?f genre ?x")
+
+
+def test_nothing_outside_the_dataset_is_named_or_guessed(changed):
+    private = term("private")
+    predictor = changed(add=[quad("film10 genre Comedy", private), quad("secret genre Comedy", private)])
+    assert not {term("secret"), term("film10")} & confidences(predictor, "?x genre Comedy").keys()
+    assert not changed(graphs=frozenset()).knows(term("film10"))
+
+
+def test_a_graph_that_is_excluded_after_training_is_no_longer_followed(changed, trained_copy):
+    private = term("private")
+    TrainingOptions(exclude_graphs=(private.value,)).save(trained_copy)
+    assert not changed(add=[quad("secret genre Comedy", private)], graphs=None).knows(term("secret"))
+
+
+def test_written_back_predictions_are_no_evidence(changed):
+    before = confidences(changed(graphs=None), "film10 genre ?x")
+    after = changed(add=[quad("film10 genre Drama", NamedNode("urn:boxql:predictions"))], graphs=None)
+    assert confidences(after, "film10 genre ?x") == before
