@@ -25,6 +25,9 @@ GraphName = NamedNode | BlankNode
 Graph = GraphName | DefaultGraph
 Results = QuerySolutions | QueryBoolean | QueryTriples
 
+# As the only graph of a dataset, it gives one query what --union-default-graph gives all.
+UNION = NamedNode("urn:boxql:union")
+
 
 @dataclass(frozen=True)
 class Dataset:

@@ -11,7 +11,7 @@ from pyoxigraph import QuerySolutions
 from boxql.answer import guards
 from boxql.answer.blocks.evaluator import Evaluator
 from boxql.answer.blocks.lowering import Lowering, Report
-from boxql.answer.dataset import Dataset, Results, evaluation_errors
+from boxql.answer.dataset import UNION, Dataset, Results, evaluation_errors
 from boxql.answer.explain import explanation
 from boxql.answer.syntax import check_without_hints, reason, refusal
 from boxql.errors import FolderError, LimitExceeded, NoModel
@@ -26,6 +26,7 @@ from boxql.grammar.tree import Tree, body, child, children, find, invalid, write
 from boxql.model.card import current_model
 from boxql.model.options import TrainingOptions
 from boxql.store.snapshot import Snapshot
+from boxql.store.verdicts import VERDICTS
 
 if TYPE_CHECKING:
     from boxql.answer.predictor import Predictors
@@ -170,9 +171,9 @@ class Engine:
 
     def _dataset(self, snapshot: Snapshot, query: Query, form: Tree | None) -> Dataset:
         stated = Dataset.requested(query.default_graphs, query.named_graphs) or (form and Dataset.written(form))
-        if stated or not self.settings.union_default_graph:
-            return stated or Dataset()
-        return Dataset.union_without(snapshot.store, TrainingOptions.read(self.folder).excluded)
+        if stated == Dataset([UNION], []) or (not stated and self.settings.union_default_graph):
+            return Dataset.union_without(snapshot.store, TrainingOptions.read(self.folder).excluded | VERDICTS)
+        return stated or Dataset()
 
 
 def _answer(lowering: Lowering, text: str, *, cacheable: bool) -> Answer:

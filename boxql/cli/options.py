@@ -48,6 +48,7 @@ training = together(
     variant,
     option("--missing-rate", type=float, metavar="P", help="The share of true facts that the graph lacks."),
     option("--exclude-graph", "exclude_graphs", multiple=True, metavar="IRI", help="Never learn from this graph."),
+    option("--label", "labels", multiple=True, metavar="IRI", help="Take names from this property before any other."),
     option("--reset-options", is_flag=True, help="Forget the training options that the folder has saved."),
 )
 

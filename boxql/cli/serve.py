@@ -25,6 +25,7 @@ address = options.together(
 @options.data
 @address
 @option("--writable", is_flag=True, help="Accept updates. Beyond loopback, this needs a token in BOXQL_TOKEN.")
+@option("--review", is_flag=True, help="Accept verdicts, and no other write. It needs the token as --writable does.")
 @options.fallback
 @option("--redis", metavar="URL", help="Share the cache through this Redis, as redis://HOST:PORT.")
 @option("--timeout", type=float, default=Settings.timeout, metavar="S", help="Seconds that a request may take.")

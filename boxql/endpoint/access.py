@@ -49,8 +49,8 @@ class Access:
 
     def admit_write(self, environ: WSGIEnvironment) -> None:
         token = self._settings.token
-        if not self._settings.writable:
-            raise Forbidden("This server is read-only. Start it with --writable to allow writes.")
+        if not self._settings.writable and not self._settings.review:
+            raise Forbidden("This server is read-only. Start it with --writable, or with --review for verdicts alone.")
         if token:
             if not hmac.compare_digest(_presented(environ).encode(), token.encode()):
                 challenge = ("WWW-Authenticate", 'Basic realm="boxql", Bearer realm="boxql"')

@@ -46,6 +46,7 @@ class Backend:
         return self.versions.status | {
             "release": self._release,
             "writable": self.settings.writable,
+            "review": self.settings.review or self.settings.writable,
             "fallback": self.settings.fallback,
             "union_default_graph": self.settings.union_default_graph,
             "model": self.scheduler.status(),

@@ -25,6 +25,7 @@ class Settings:
     host: str = "127.0.0.1"
     port: int = 7878
     writable: bool = False
+    review: bool = False
     fallback: bool = False
     redis: str | None = field(default=None, repr=False)
     timeout: float = limits.SECONDS
@@ -38,8 +39,9 @@ class Settings:
     token: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        if self.writable and not self.token and not is_loopback(self.host):
-            raise InvalidInput(f"--writable on {self.host} would let anyone on the network write: set BOXQL_TOKEN")
+        if (self.writable or self.review) and not self.token and not is_loopback(self.host):
+            option = "--writable" if self.writable else "--review"
+            raise InvalidInput(f"{option} on {self.host} would let anyone on the network write: set BOXQL_TOKEN")
         for name in ("timeout", "memory", "readers"):
             if not 0 < getattr(self, name) < 10**9:
                 raise InvalidInput(f"--{name} must be above 0, and below a billion")

@@ -19,6 +19,7 @@ class State(NamedTuple):
     store: str
     model: str | None
     excluded_graphs: tuple[str, ...]
+    labels: tuple[str, ...]
 
 
 class Versions:
@@ -46,4 +47,4 @@ class Versions:
         if store != before["version"]:
             self.written_at = time.monotonic()
         self.card, self.options = current_model(self._folder), TrainingOptions.read(self._folder)
-        return State(store, model, self.options.exclude_graphs)
+        return State(store, model, self.options.exclude_graphs, self.options.labels)

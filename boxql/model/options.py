@@ -33,6 +33,7 @@ class TrainingOptions:
     score: str = Method.score
     missing_rate: float = 0.1
     exclude_graphs: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.budget is not None and not 0 < self.budget < math.inf:
@@ -46,11 +47,12 @@ class TrainingOptions:
         if self.model not in SERVING_MODELS:
             raise InvalidInput(f"--model must be {' or '.join(SERVING_MODELS)}, not {self.model!r}")
         Method(self.model, self.readout, self.score)
-        for graph in self.exclude_graphs:
-            try:
-                NamedNode(graph)
-            except ValueError as error:
-                raise InvalidInput(f"--exclude-graph needs an absolute IRI, not {graph!r}: {error}") from None
+        for option, iris in (("--exclude-graph", self.exclude_graphs), ("--label", self.labels)):
+            for iri in iris:
+                try:
+                    NamedNode(iri)
+                except ValueError as error:
+                    raise InvalidInput(f"{option} needs an absolute IRI, not {iri!r}: {error}") from None
 
     @property
     def learning(self) -> tuple[str, frozenset[NamedNode]]:
@@ -67,7 +69,7 @@ class TrainingOptions:
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> Self:
-        return cls(**{**fields, "exclude_graphs": tuple(fields["exclude_graphs"])})
+        return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in dict(fields).items()})
 
     @classmethod
     def read(cls, folder: Path) -> Self:

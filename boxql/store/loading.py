@@ -67,15 +67,15 @@ def _load_valid(
     parser = parse(
         stream(_chunks(source)), format, base_iri=base, rename_blank_nodes=True, without_named_graphs=only_triples
     )
-    head = list(islice(parser, small))
+    head, only = list(islice(parser, small)), graph if only_triples else None
     if len(head) < small:
         transaction.add(_placed(head, graph))
     elif only_triples and format.supports_datasets:
         # The bulk loader cannot be told to refuse named graphs, so the parser goes on.
-        transaction.change_in_bulk(lambda store: store.bulk_extend(_placed(chain(head, parser), graph)))
+        transaction.change_in_bulk(lambda store: store.bulk_extend(_placed(chain(head, parser), graph)), only)
     else:
         content = stream(_chunks(source, progress))
-        transaction.change_in_bulk(lambda store: store.bulk_load(content, format, base_iri=base, to_graph=graph))
+        transaction.change_in_bulk(lambda store: store.bulk_load(content, format, base_iri=base, to_graph=graph), only)
     return [f"{source.name} {notice}" for notice in _surprises(transaction, head)]
 
 

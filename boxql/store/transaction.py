@@ -2,13 +2,14 @@
 
 import os
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
 from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad, Store
 
+from boxql.errors import Forbidden
 from boxql.store import changes
 from boxql.store.changes import Change
 from boxql.store.commit import Commit, LoadedFile
@@ -38,6 +39,7 @@ class Transaction:
         self.record = base.commit if base else Commit("")
         self.triples = self.record.triples
         self.dirty = base is None
+        self.only: Set[Graph] | None = None  # If set, a change to any other graph is refused.
         self._open(base)
 
     def add(self, quads: Iterable[Quad]) -> None:
@@ -55,9 +57,12 @@ class Transaction:
                 self._note(Change(False, quad))
                 self.store.remove(quad)
 
-    def change_in_bulk(self, change: Callable[[Store], None]) -> None:
-        """Has Oxigraph itself add, or else remove, many quads. That is much faster, but does not say which."""
-        self._edit()
+    def change_in_bulk(self, change: Callable[[Store], None], graph: Graph | None = None) -> None:
+        """Has Oxigraph itself add, or else remove, many quads. That is much faster, but does not say which.
+
+        `graph` is given if no other can change.
+        """
+        self._edit(graph)
         self._changes = None
         change(self.store)
         before, self.triples = self.triples, len(self.store)
@@ -70,7 +75,7 @@ class Transaction:
 
     def create_graph(self, graph: Graph) -> None:
         if not self.has_graph(graph):
-            self._edit()
+            self._edit(graph)
             self.store.add_graph(graph)
 
     def clear_graph(self, graph: Graph) -> None:
@@ -78,17 +83,17 @@ class Transaction:
         if len(quads) < LOGGED_CHANGES:
             self.remove(quads)
         else:
-            self.change_in_bulk(lambda store: store.clear_graph(graph))
+            self.change_in_bulk(lambda store: store.clear_graph(graph), graph)
 
     def drop_graph(self, graph: Graph) -> None:
         self.clear_graph(graph)
         if not isinstance(graph, DefaultGraph) and self.has_graph(graph):
-            self._edit()
+            self._edit(graph)
             self.store.remove_graph(graph)
 
     def drop_all(self) -> None:
+        self._edit(None)
         self.record = replace(self.record, prefixes={}, files={})
-        self._edit()
         if self.triples > FEW_TRIPLES:
             self._count += self.triples
             self.triples = 0
@@ -136,14 +141,17 @@ class Transaction:
         self.store = base.writable_copy(self.path) if base else Store(self.path)
         self._changes = [] if base and changes.resume(self.path / changes.LOG, base.commit.log_size) else None
 
-    def _edit(self) -> None:
-        """Called before a change, so that one that fails halfway is undone too."""
+    def _edit(self, graph: Graph | None) -> None:
+        """Called before every change, so that one that fails halfway is undone too. None stands for any graph."""
+        if self.only is not None and graph not in self.only:
+            allowed = " and ".join(sorted(map(str, self.only)))
+            raise Forbidden(f"This server lets only {allowed} change. Start it with --writable to allow other writes.")
         self.dirty = True
         if not self.record.edited:
             self.record = replace(self.record, edited=True)
 
     def _note(self, change: Change) -> None:
-        self._edit()
+        self._edit(change.quad.graph_name)
         self._count += 1
         self.triples += 1 if change.added else -1
         if self._changes is not None and len(self._changes) < LOGGED_CHANGES:

@@ -1,6 +1,7 @@
 """What the front asks of its workers, and what they answer. Plain values, so that the front imports no parser."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 # Relative IRIs resolve against this, so that they mean the same by whatever name a server is reached.
 BASE = "http://localhost/"
@@ -25,6 +26,13 @@ class Dump(NamedTuple):
     graph: str | None
     media_type: str
     head_only: bool
+
+
+class Read(NamedTuple):
+    """Has a reader call a module's function with the folder, the newest snapshot and the arguments."""
+
+    function: Callable[..., object]
+    arguments: tuple[Any, ...] = ()
 
 
 class Result(NamedTuple):
@@ -72,7 +80,14 @@ class Drop(NamedTuple):
     graph: str
 
 
-Write = Update | Upload | Drop
+class Judge(NamedTuple):
+    """A verdict on the facts of an N-Triples document: the IRI of its graph, or None to take verdicts back."""
+
+    graph: str | None
+    facts: bytes
+
+
+Write = Update | Upload | Drop | Judge
 
 
 class Written(NamedTuple):

@@ -12,7 +12,7 @@ from boxql.endpoint.replies import Refusal
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.child import Emit, work
 from boxql.endpoint.workers.engines import ExactEngine, ModelEngine
-from boxql.endpoint.workers.jobs import BASE, Ask, Dump, Result
+from boxql.endpoint.workers.jobs import BASE, Ask, Dump, Read, Result
 from boxql.endpoint.workers.sink import stream
 from boxql.endpoint.workers.targets import require_graph
 from boxql.errors import InvalidInput
@@ -38,7 +38,9 @@ class Reader:
             self._snapshot = newest(self.engine.folder, self._snapshot)
         return self._snapshot
 
-    def handle(self, job: Ask | Dump) -> Result | bytes:
+    def handle(self, job: Ask | Dump | Read) -> object:
+        if isinstance(job, Read):
+            return job.function(self.engine.folder, self.snapshot(), *job.arguments)
         if isinstance(job, Dump):
             return _dump(self.snapshot(), job, self._emit)
         snapshot = self.snapshot(job.store)

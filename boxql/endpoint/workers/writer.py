@@ -7,18 +7,21 @@ from boxql.answer.update import update
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.child import Emit, work
 from boxql.endpoint.workers.engines import ModelEngine
-from boxql.endpoint.workers.jobs import BASE, Drop, Update, Upload, Write, Written
+from boxql.endpoint.workers.jobs import BASE, Drop, Judge, Update, Upload, Write, Written
 from boxql.endpoint.workers.targets import require_graph
 from boxql.errors import BoxqlError
+from boxql.store.judging import judge
 from boxql.store.loading import graph_name, load
 from boxql.store.source import Source, rdf_format
 from boxql.store.transaction import Transaction
+from boxql.store.verdicts import VERDICTS
 from boxql.store.writer import Writer
 
 
 class Committer:
     def __init__(self, settings: Settings, emit: Emit) -> None:
         self._engine = ModelEngine(settings, emit)
+        self._only = None if settings.writable else VERDICTS
 
     def start(self) -> None:
         self._writer = Writer(self._engine.folder)
@@ -27,6 +30,10 @@ class Committer:
         return self._writer.commit_together([partial(self._apply, write) for write in writes])
 
     def _apply(self, write: Write, transaction: Transaction) -> Written:
+        transaction.only = self._only
+        if isinstance(write, Judge):
+            judge(transaction, write.facts, graph_name(write.graph))
+            return Written()
         if isinstance(write, Update):
             return Written(notices=tuple(update(transaction, self._engine, Query(*write, base=BASE))))
         return _drop(transaction, write) if isinstance(write, Drop) else _upload(transaction, write)
