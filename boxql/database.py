@@ -13,7 +13,8 @@ from rdflib.query import Result
 
 from boxql.answer.backup import backup
 from boxql.answer.dataset import evaluation_errors
-from boxql.answer.engine import Engine, EngineSettings, Query
+from boxql.answer.engine import Engine, EngineSettings
+from boxql.answer.query import Query
 from boxql.answer.status import folder_status
 from boxql.answer.update import update
 from boxql.errors import Notice

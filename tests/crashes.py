@@ -13,7 +13,8 @@ from itertools import count
 
 from pyoxigraph import DefaultGraph, NamedNode, RdfFormat, parse
 
-from boxql.answer.engine import Engine, EngineSettings, Query
+from boxql.answer.engine import Engine, EngineSettings
+from boxql.answer.query import Query
 from boxql.model.card import current_model
 from boxql.store.writer import Writer
 from tests.graphs import PREFIXES, films

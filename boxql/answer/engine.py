@@ -13,6 +13,7 @@ from boxql.answer.blocks.evaluator import Evaluator
 from boxql.answer.blocks.lowering import Lowering, Report
 from boxql.answer.dataset import UNION, Dataset, Results, evaluation_errors
 from boxql.answer.explain import explanation
+from boxql.answer.query import Query
 from boxql.answer.syntax import check_without_hints, reason, refusal
 from boxql.errors import FolderError, LimitExceeded, NoModel
 from boxql.grammar.faults import find_fault
@@ -37,18 +38,6 @@ class EngineSettings:
     union_default_graph: bool = False
     allow_service: tuple[str, ...] = ()
     fallback: bool = False
-
-
-@dataclass(frozen=True)
-class Query:
-    """`approx` asks for a SELECT to be answered as SELECT APPROX, and `count_boxes` for a figure of `explain`."""
-
-    text: str
-    default_graphs: tuple[str, ...] = ()
-    named_graphs: tuple[str, ...] = ()
-    base: str | None = None
-    approx: bool = False
-    count_boxes: bool = False
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from dataclasses import replace
 from pyoxigraph import DefaultGraph, Quad, QuerySolutions
 
 from boxql.answer.dataset import evaluation_errors
-from boxql.answer.engine import Engine, Query
+from boxql.answer.engine import Engine
+from boxql.answer.query import Query
 from boxql.answer.templates import Template, scratch_quads
 from boxql.grammar.parser import parse_update
 from boxql.grammar.tree import Tree, body, children, find, has_keyword, invalid, iri, paths, place, tokens, write

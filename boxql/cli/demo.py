@@ -87,7 +87,8 @@ def _question(start: str) -> str:
 def _search(folder: Path, hidden: list["Triple"]) -> Iterator[Outcome]:
     from pyoxigraph import QuerySolutions
 
-    from boxql.answer.engine import Engine, EngineSettings, Query
+    from boxql.answer.engine import Engine, EngineSettings
+    from boxql.answer.query import Query
     from boxql.countries import spoken
     from boxql.store.snapshot import newest
 

@@ -14,7 +14,7 @@ from boxql.cli.terminal import notify, say
 from boxql.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from boxql.answer.engine import Query
+    from boxql.answer.query import Query
 
 request = options.together(
     click.argument("text", required=False, metavar="[TEXT | @FILE]"),
@@ -80,7 +80,7 @@ def update(text: str | None, data: Path, base: str | None, **settings: Any) -> N
 
 
 def _read(text: str | None, base: str | None) -> "Query":
-    from boxql.answer.engine import Query
+    from boxql.answer.query import Query
     from boxql.store.source import read_text
 
     # Oxigraph does not return to Python while it works, so only the system can obey Ctrl-C. The folder is safe.

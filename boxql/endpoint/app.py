@@ -18,7 +18,6 @@ from boxql.endpoint.negotiation import GRAPHS, content_type, negotiate, not_acce
 from boxql.endpoint.replies import TEXT, Refusal, Reply, notice_headers, refuse
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workbench import workbench
-from boxql.endpoint.workers.jobs import Update
 from boxql.errors import InvalidInput, NoModel
 
 HTML = "text/html"
@@ -53,7 +52,7 @@ def build_app(backend: Backend) -> Flask:
     @app.post("/sparql")
     def update() -> Response:
         access.admit_write(request.environ)
-        written = backend.writes.apply(Update(*request.environ[OPERATION][1:]))
+        written = backend.writes.apply(request.environ[OPERATION].query)
         return _response(Reply(204, notice_headers(written.notices)))
 
     @app.post("/approx/sparql")

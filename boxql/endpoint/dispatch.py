@@ -2,16 +2,17 @@
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from wsgiref.types import WSGIEnvironment
 
 from boxql import limits
+from boxql.answer.query import Query
 from boxql.endpoint.backend import Backend
 from boxql.endpoint.cache import Entry
 from boxql.endpoint.metrics import Metrics
 from boxql.endpoint.negotiation import result_types
-from boxql.endpoint.protocol import Operation
 from boxql.endpoint.replies import Reply
 from boxql.endpoint.results import result_reply, wants_gzip
 from boxql.endpoint.versions import State
@@ -27,11 +28,13 @@ class Dispatch:
     def __init__(self, backend: Backend, metrics: Metrics) -> None:
         self._backend, self._metrics = backend, metrics
 
-    def answer(self, environ: WSGIEnvironment, query: Operation) -> Reply:
+    def answer(self, environ: WSGIEnvironment, query: Query) -> Reply:
         path, gzip = environ["PATH_INFO"], wants_gzip(environ)
         formats = result_types(environ.get("HTTP_ACCEPT", ""))
         state = self._backend.versions.state
-        ask = Ask(*query[1:], path == "/approx/sparql", path == "/explain", *formats, state.store)
+        if path == "/approx/sparql":
+            query = replace(query, approx=True)
+        ask = Ask(query, path == "/explain", *formats, state.store)
         key = ask, state, gzip
         control = environ.get("HTTP_CACHE_CONTROL", "").lower()
         use_cache = "no-cache" not in control and "no-store" not in control and not ask.explain
@@ -66,7 +69,9 @@ class Dispatch:
         readers, predictors = self._backend.readers, self._backend.predictors
         began = time.perf_counter()
         # The text is only a short cut to the likely pool. Either gives the same answer, by the parse tree.
-        likely = predictors if predictors.ready and (ask.approx or "approx" in ask.text.lower()) else readers
+        likely = (
+            predictors if predictors.ready and (ask.query.approx or "approx" in ask.query.text.lower()) else readers
+        )
         try:
             try:
                 messages = likely.run(ask)
@@ -81,8 +86,8 @@ class Dispatch:
 
 
 def _size(key: Key) -> int:
-    ask = key[0]
-    return sum(map(len, (ask.text, *ask.default_graphs, *ask.named_graphs)))
+    query = key[0].query
+    return sum(map(len, (query.text, *query.default_graphs, *query.named_graphs)))
 
 
 def _kept_when_whole(chunks: Iterator[bytes], keep: Callable[[bytes], None]) -> Iterator[bytes]:

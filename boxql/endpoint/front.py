@@ -50,4 +50,4 @@ class Front:
             return None
         environ["PATH_INFO"] = path
         operation = environ[OPERATION] = read_operation(environ, self._access.may_write)
-        return self._dispatch.answer(environ, operation) if operation and operation.kind == "query" else None
+        return self._dispatch.answer(environ, operation.query) if operation and operation.kind == "query" else None

@@ -9,7 +9,9 @@ from wsgiref.types import WSGIEnvironment
 from werkzeug.http import parse_options_header
 
 from boxql import limits
+from boxql.answer.query import Query
 from boxql.endpoint.replies import Refusal
+from boxql.endpoint.workers.jobs import BASE
 from boxql.errors import InvalidInput
 from boxql.store.transaction import RDFLIB_DEFAULT
 
@@ -23,9 +25,7 @@ REMEMBERED_BYTES = 4096
 
 class Operation(NamedTuple):
     kind: str
-    text: str
-    default_graphs: tuple[str, ...] = ()
-    named_graphs: tuple[str, ...] = ()
+    query: Query
 
 
 def read_operation(environ: WSGIEnvironment, may_write: Callable[[WSGIEnvironment], bool]) -> Operation | None:
@@ -89,7 +89,7 @@ def _decode(query_string: str, content_type: str | None, body: bytes) -> Operati
     default_graphs, named_graphs = (tuple(filter(None, parameters.get(name, ()))) for name in DATASET[kind])
     if default_graphs == (RDFLIB_DEFAULT.value,) and not named_graphs:
         default_graphs = ()
-    return Operation(kind, text, default_graphs, named_graphs)
+    return Operation(kind, Query(text, default_graphs, named_graphs, BASE))
 
 
 _remembered = lru_cache(maxsize=1024)(_decode)

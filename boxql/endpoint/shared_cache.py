@@ -76,7 +76,7 @@ class SharedCache:
         self._redis.close()
 
     def _name(self, key: Hashable) -> str:
-        return "boxql:" + hashlib.sha256(json.dumps([self._scope, key]).encode()).hexdigest()
+        return "boxql:" + hashlib.sha256(json.dumps([self._scope, key], default=vars).encode()).hexdigest()
 
     def _pass_by(self, error: redis.RedisError) -> None:
         if self._down.acquire(blocking=False):

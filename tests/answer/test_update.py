@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from pyoxigraph import CanonicalizationAlgorithm, Dataset, NamedNode, Store
 
-from boxql.answer.engine import Engine, EngineSettings, Query
+from boxql.answer.engine import Engine, EngineSettings
+from boxql.answer.query import Query
 from boxql.answer.update import update
 from boxql.errors import BoxqlError, Forbidden, InvalidInput
 from boxql.store.writer import Writer

@@ -4,6 +4,7 @@ from http.client import IncompleteRead
 import pytest
 
 from boxql import limits
+from boxql.answer.query import Query
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.jobs import Ask
 from boxql.endpoint.workers.pool import Pool
@@ -102,7 +103,7 @@ def test_a_killed_reader_costs_only_the_request_in_flight(films_server):
 def test_past_the_limit_of_waiting_requests_comes_a_refusal(films_folder, monkeypatch):
     monkeypatch.setattr(limits, "WAITING", 2)
     pool = Pool("reader", 1, Settings(films_folder))
-    endless, quick = (Ask(PREFIXES + text, (), (), False, False, "text/csv", None, "") for text in (ENDLESS, "ASK {}"))
+    endless, quick = (Ask(Query(PREFIXES + text), False, "text/csv", None, "") for text in (ENDLESS, "ASK {}"))
     try:
         running = pool.run(endless)
         next(running)

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from boxql.answer.query import Query
+
 # Relative IRIs resolve against this, so that they mean the same by whatever name a server is reached.
 BASE = "http://localhost/"
 
@@ -10,10 +12,7 @@ BASE = "http://localhost/"
 class Ask(NamedTuple):
     """A query, and all else in its request that decides the result. `store` is the newest version that is known."""
 
-    text: str
-    default_graphs: tuple[str, ...]
-    named_graphs: tuple[str, ...]
-    approx: bool
+    query: Query
     explain: bool
     solutions_type: str | None
     graph_type: str | None
@@ -57,12 +56,6 @@ class Reroute(Exception):
     """The job needs the model, which this worker never loads."""
 
 
-class Update(NamedTuple):
-    text: str
-    default_graphs: tuple[str, ...]
-    named_graphs: tuple[str, ...]
-
-
 class Document(NamedTuple):
     syntax: str
     content: bytes
@@ -87,7 +80,8 @@ class Judge(NamedTuple):
     facts: bytes
 
 
-Write = Update | Upload | Drop | Judge
+# A query here is the text of an update.
+Write = Query | Upload | Drop | Judge
 
 
 class Written(NamedTuple):

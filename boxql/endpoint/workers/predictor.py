@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from pyoxigraph import NamedNode
 
-from boxql.answer.engine import Query
+from boxql.answer.query import Query
 from boxql.endpoint.workers.child import work
 from boxql.endpoint.workers.engines import ModelEngine
 from boxql.endpoint.workers.reader import Reader

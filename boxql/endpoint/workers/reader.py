@@ -6,13 +6,13 @@ from typing import Any
 
 from pyoxigraph import QueryResultsFormat, QuerySolutions, QueryTriples, RdfFormat
 
-from boxql.answer.engine import Answer, Query
+from boxql.answer.engine import Answer
 from boxql.endpoint.negotiation import GRAPHS, SOLUTIONS, not_acceptable
 from boxql.endpoint.replies import Refusal
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.child import Emit, work
 from boxql.endpoint.workers.engines import ExactEngine, ModelEngine
-from boxql.endpoint.workers.jobs import BASE, Ask, Dump, Read, Result
+from boxql.endpoint.workers.jobs import Ask, Dump, Read, Result
 from boxql.endpoint.workers.sink import stream
 from boxql.endpoint.workers.targets import require_graph
 from boxql.errors import InvalidInput
@@ -44,11 +44,10 @@ class Reader:
         if isinstance(job, Dump):
             return _dump(self.snapshot(), job, self._emit)
         snapshot = self.snapshot(job.store)
-        query = Query(job.text, job.default_graphs, job.named_graphs, BASE, job.approx)
         if job.explain:
-            explanation = json.dumps(self.engine.explain(snapshot, query))
+            explanation = json.dumps(self.engine.explain(snapshot, job.query))
             return Result("application/json", snapshot.version, body=explanation.encode())
-        return _send(self.engine.query(snapshot, query), snapshot, job, self._emit)
+        return _send(self.engine.query(snapshot, job.query), snapshot, job, self._emit)
 
 
 def _send(answer: Answer, snapshot: Snapshot, ask: Ask, emit: Emit) -> Result | bytes:

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from boxql.answer.engine import Query
+from boxql.answer.query import Query
 from boxql.answer.update import update
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.child import Emit, work
 from boxql.endpoint.workers.engines import ModelEngine
-from boxql.endpoint.workers.jobs import BASE, Drop, Judge, Update, Upload, Write, Written
+from boxql.endpoint.workers.jobs import BASE, Drop, Judge, Upload, Write, Written
 from boxql.endpoint.workers.targets import require_graph
 from boxql.errors import BoxqlError
 from boxql.store.judging import judge
@@ -34,8 +34,8 @@ class Committer:
         if isinstance(write, Judge):
             judge(transaction, write.facts, graph_name(write.graph))
             return Written()
-        if isinstance(write, Update):
-            return Written(notices=tuple(update(transaction, self._engine, Query(*write, base=BASE))))
+        if isinstance(write, Query):
+            return Written(notices=tuple(update(transaction, self._engine, write)))
         return _drop(transaction, write) if isinstance(write, Drop) else _upload(transaction, write)
 
 

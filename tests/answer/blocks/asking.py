@@ -2,7 +2,8 @@
 
 from pyoxigraph import Literal
 
-from boxql.answer.engine import Engine, EngineSettings, Query
+from boxql.answer.engine import Engine, EngineSettings
+from boxql.answer.query import Query
 from boxql.answer.update import update
 from boxql.store.snapshot import newest
 from boxql.store.writer import Writer

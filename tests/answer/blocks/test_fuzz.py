@@ -13,7 +13,8 @@ from pyoxigraph import QueryBoolean
 
 from boxql import limits
 from boxql.answer.dataset import evaluation_errors
-from boxql.answer.engine import Engine, EngineSettings, Query
+from boxql.answer.engine import Engine, EngineSettings
+from boxql.answer.query import Query
 from boxql.answer.update import update
 from boxql.errors import BoxqlError, Forbidden
 from boxql.grammar.parser import parse_update

@@ -1,0 +1,18 @@
+"""What a user asks. It imports no parser and no store, so that a server's front can carry it to a worker as it is."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Query:
+    """The text of a query or an update, and the dataset that its request names.
+
+    `approx` asks for a SELECT to be answered as SELECT APPROX, and `count_boxes` for a figure of `explain`.
+    """
+
+    text: str
+    default_graphs: tuple[str, ...] = ()
+    named_graphs: tuple[str, ...] = ()
+    base: str | None = None
+    approx: bool = False
+    count_boxes: bool = False
