@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from boxql.grammar.confidence import is_used
 from boxql.grammar.hint import Hint, options
 from boxql.grammar.scope import aliases, binds, columns
 from boxql.grammar.tree import Path, Tree, body, child, children, find, invalid, leaves, paths, place
@@ -13,7 +14,7 @@ _PATTERNS = ("group", "union", "subselect", "query")
 
 def check_blocks(tree: Tree) -> None:
     blocks = paths(tree, "block")
-    for check in (_check_place, _check_minimum, _check_names):
+    for check in (_check_place, _check_minimum, _check_names, _check_confidence):
         for path in blocks:
             check(path)
 
@@ -34,6 +35,16 @@ def _check_minimum(path: Path) -> None:
         for step in (*children(path[0], "ask", "construct"), *path):
             if where := _NEEDS_MINIMUM.get(step.data):
                 raise invalid(path[-1], f"in {where} a guess counts as a fact, so write out MIN, as in APPROX MIN 0.8")
+
+
+def _check_confidence(path: Path) -> None:
+    if not ({"TOP", "MIN"} & options(path[-1]).keys() or is_used(path)):
+        name = Hint.of(path[-1]).confidence
+        raise invalid(
+            path[-1],
+            f"the query never uses {name}, so even unlikely guesses would pass for facts. Select {name}, "
+            f"count with SUM({name}), or write out which guesses count: APPROX MIN 0.8 or APPROX TOP 10",
+        )
 
 
 def _check_names(path: Path) -> None:

@@ -22,11 +22,12 @@ from boxql.answer.blocks.stored import stored_pattern
 from boxql.answer.dataset import Graph, GraphName, Term
 from boxql.answer.question import Entity
 from boxql.grammar.block import Block
+from boxql.grammar.confidence import is_shown
 from boxql.grammar.context import context, elements_of, remainder_sections
 from boxql.grammar.patterns import Patterns
 from boxql.grammar.scope import binds
 from boxql.grammar.translation import ALL_FREE, Dag, Translation, translate, variables
-from boxql.grammar.tree import Tree, paths
+from boxql.grammar.tree import Tree, paths, place
 
 if TYPE_CHECKING:
     from boxql.answer.predictor import Predictor
@@ -105,6 +106,11 @@ class Lowering:
         notices += [notice for _, alike in groupby(sources, attrgetter("dag")) for notice in _unknown_terms([*alike])]
         if not predictors:
             notices.append(f"GRAPH {block.graph} stays exact: the dataset has no such graph that the model learns from")
+        if rows and not is_shown(block.path):
+            notices.append(
+                f"This answer rests on guesses: the block at {place(block.tree)} predicted {len(rows):,} of its rows, "
+                f"and the result does not show their {block.hint.confidence}"
+            )
         seeds = [table for source in sources for table in source.seeds]
         exact = list(dict.fromkeys(patterns.exact))
         seconds = time.perf_counter() - start
