@@ -9,9 +9,10 @@ from typing import Any
 from countryinfo import all_countries
 from pyoxigraph import Literal, NamedNode, Triple
 
+from boxql.store.terms import TYPE
+
 NAMESPACE = "http://example.org/world/"
 PREFIXES = {"": NAMESPACE, "rdfs": "http://www.w3.org/2000/01/rdf-schema#"}
-TYPE = NamedNode("http://www.w3.org/1999/02/22-rdf-syntax-ns#type")
 LABEL = NamedNode(PREFIXES["rdfs"] + "label")
 # The field of a country's record, the predicate, and the class of its objects.
 FIELDS = [

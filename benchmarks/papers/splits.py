@@ -11,8 +11,8 @@ from pyoxigraph import RdfFormat, parse
 
 from boxql.embed.graph import Graph, Ids, among, distinct
 from boxql.embed.train.split import Holdout, choose
-from boxql.model.naming import TYPE
 from boxql.model.vocabulary import Numbering, Vocabulary
+from boxql.store.terms import TYPE
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,8 @@ class Predictors:
         """`None` stands for all graphs. Those that are excluded from training never count."""
         if not (card := current_model(self._folder)):
             raise NoModel("There is no model to predict with. Run `boxql train`.")
-        excluded = TrainingOptions.read(self._folder).excluded
+        options = TrainingOptions.read(self._folder)
+        excluded = options.excluded
         with self._lock:
             if not self._live or self._live.version != card.version:
                 self._live = LiveModel(card)
@@ -122,4 +123,6 @@ class Predictors:
         def visible(graph: GraphName) -> bool:
             return graph not in excluded and (graphs is None or graph in graphs)
 
-        return Predictor(card.version, search, live.saved.vocabulary, partial(name, snapshot, visible))
+        return Predictor(
+            card.version, search, live.saved.vocabulary, partial(name, snapshot, visible, chosen=options.labels)
+        )

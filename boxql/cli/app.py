@@ -12,6 +12,7 @@ from boxql.cli.demo import demo
 from boxql.cli.evaluate import evaluate
 from boxql.cli.export import backup, export
 from boxql.cli.load import load
+from boxql.cli.patch import patch
 from boxql.cli.query import query, update
 from boxql.cli.serve import serve
 from boxql.cli.status import status
@@ -20,7 +21,7 @@ from boxql.cli.train import train
 from boxql.errors import BoxqlError
 from boxql.memory import keep_freed_memory
 
-COMMANDS = [serve, demo, load, train, query, update, evaluate, status, export, backup]
+COMMANDS = [serve, demo, load, train, query, update, patch, evaluate, status, export, backup]
 
 
 class Commands(click.Group):

@@ -16,8 +16,9 @@ from boxql.endpoint.graph_store import read_graph, write_graph
 from boxql.endpoint.metrics import Metrics
 from boxql.endpoint.negotiation import GRAPHS, content_type, negotiate, not_acceptable
 from boxql.endpoint.replies import TEXT, Refusal, Reply, notice_headers, refuse
+from boxql.endpoint.review import review
 from boxql.endpoint.settings import Settings
-from boxql.endpoint.workbench import workbench
+from boxql.endpoint.workbench.routes import workbench
 from boxql.errors import InvalidInput, NoModel
 
 HTML = "text/html"
@@ -35,7 +36,8 @@ def build_app(backend: Backend) -> Flask:
     app.extensions["boxql"] = backend
     access, metrics = Access(backend.settings), Metrics(backend)
     app.wsgi_app = Front(app.wsgi_app, access, Dispatch(backend, metrics), metrics)  # type: ignore[method-assign]
-    app.register_blueprint(workbench(backend.settings.data))
+    app.register_blueprint(workbench(backend))
+    app.register_blueprint(review(backend, access))
 
     @app.get("/sparql")
     @app.get("/approx/sparql")

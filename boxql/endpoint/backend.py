@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 LOOK_SECONDS = 0.2
 # Readers are light, and spare ones keep a few slow queries from holding up the quick ones.
 READERS_PER_CORE = 2
+# From this many triples, making the index of names takes more than a second, so it does not wait for the first search.
+INDEXED_AHEAD = 100_000
 
 
 class Backend:
@@ -36,7 +38,8 @@ class Backend:
         self._greetings: SimpleQueue[object] = SimpleQueue()
         self.readers = Pool("reader", READERS_PER_CORE * settings.readers, settings)
         self.predictors = Pool("predictor", settings.readers, settings, self._predictor_started)
-        self.pools = self.readers, self.predictors, Pool("writer", 1, settings, self._greetings.put)
+        self.indexer = Pool("indexer", 1, settings)
+        self.pools = self.readers, self.predictors, self.indexer, Pool("writer", 1, settings, self._greetings.put)
         with ExitStack() as stack:
             self._start(stack)
             self._parts = stack.pop_all()
@@ -88,6 +91,8 @@ class Backend:
                 if self.versions.refresh() != state:
                     state = self.versions.state
                     self.cache.clear()  # Only to free the memory: no later key matches these.
+                if self.versions.status["triples"] >= INDEXED_AHEAD:
+                    self.indexer.start()
                 if state.model:
                     self.predictors.start()
                 self.scheduler.start_if_due()

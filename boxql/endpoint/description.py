@@ -7,9 +7,9 @@ from pyoxigraph import BlankNode, NamedNode, QueryResultsFormat, RdfFormat, Trip
 from boxql.endpoint.negotiation import GRAPHS, SOLUTIONS
 from boxql.endpoint.settings import Settings
 from boxql.store.loading import iri
+from boxql.store.terms import TYPE
 
 SD = "http://www.w3.org/ns/sparql-service-description#"
-TYPE = NamedNode("http://www.w3.org/1999/02/22-rdf-syntax-ns#type")
 
 
 def service_description(endpoint: str, settings: Settings, updates: bool, media_type: str) -> bytes | None:

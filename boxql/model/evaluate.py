@@ -18,12 +18,13 @@ from boxql.embed.method import Method
 from boxql.embed.train.pipeline import Options
 from boxql.embed.train.split import FEWEST, SHARE, Holdout, choose
 from boxql.errors import TooLittleData
-from boxql.model.naming import TYPE, name
+from boxql.model.naming import name
 from boxql.model.options import Progress, TrainingOptions
 from boxql.model.summary import summary, verdict
 from boxql.model.train import SECONDS, SECONDS_PER_LINK, device
 from boxql.model.vocabulary import Entity, Vocabulary
 from boxql.store.snapshot import Snapshot
+from boxql.store.terms import TYPE
 
 Report = dict[str, Any]
 """What `boxql evaluate --json` prints. docs/evaluate.md lists the keys."""
@@ -50,7 +51,7 @@ def evaluate(
     findings = examine(
         contender, exam, options.seed, lambda done: progress(Progress("measuring", TRAINING + (1 - TRAINING) * done))
     )
-    short = partial(name, snapshot, lambda graph: graph not in options.excluded)
+    short = partial(name, snapshot, lambda graph: graph not in options.excluded, chosen=options.labels)
     report = {
         "model": str(method),
         "links": len(facts),

@@ -69,7 +69,8 @@ class TrainingOptions:
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> Self:
-        return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in dict(fields).items()})
+        given: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in dict(fields).items()}
+        return cls(**given)
 
     @classmethod
     def read(cls, folder: Path) -> Self:

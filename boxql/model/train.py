@@ -22,11 +22,11 @@ from boxql.embed.train.split import Holdout, choose_like_missing
 from boxql.errors import InvalidInput, NoModel
 from boxql.model.card import ModelCard, current_model, publish
 from boxql.model.files import Saved, read_probe
-from boxql.model.naming import TYPE
 from boxql.model.options import Progress, TrainingOptions
 from boxql.model.vocabulary import Vocabulary
 from boxql.store.folder import disk_errors
 from boxql.store.snapshot import Snapshot
+from boxql.store.terms import TYPE
 
 # Without --budget, training ends when it stops improving, or else after this long: seconds, and more for each link.
 SECONDS, SECONDS_PER_LINK = 400, 1 / 2000

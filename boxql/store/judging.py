@@ -1,8 +1,9 @@
 """Recording verdicts. Unlike a SPARQL update, this can name the store's blank nodes."""
 
-from pyoxigraph import BlankNode, Quad, RdfFormat, Store, parse
+from pyoxigraph import BlankNode, RdfFormat, Store, parse
 
 from boxql.errors import InvalidInput
+from boxql.store.terms import placed
 from boxql.store.transaction import Graph, Transaction
 from boxql.store.verdicts import VERDICTS
 
@@ -17,7 +18,7 @@ def judge(transaction: Transaction, document: bytes, verdict: Graph | None) -> N
         if isinstance(term, BlankNode) and not _occurs(transaction.store, term):
             raise InvalidInput(f"The store has no blank node {term}. Use the labels that its query results give.")
     for graph in VERDICTS:
-        (transaction.add if graph == verdict else transaction.remove)(Quad(*fact, graph) for fact in facts)
+        (transaction.add if graph == verdict else transaction.remove)(placed(fact, graph) for fact in facts)
 
 
 def _occurs(store: Store, node: BlankNode) -> bool:

@@ -1,25 +1,26 @@
-"""Where the names that people read come from: labels, and the prefixes of the loaded files."""
+"""Short ways to write an IRI."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 
-from pyoxigraph import NamedNode
+from pyoxigraph import BlankNode, NamedNode
 
-# The first of these that an entity has gives its label.
-LABELS = [
-    NamedNode(iri)
-    for iri in (
-        "http://www.w3.org/2004/02/skos/core#prefLabel",
-        "http://www.w3.org/2000/01/rdf-schema#label",
-        "http://xmlns.com/foaf/0.1/name",
-        "http://schema.org/name",
-        "https://schema.org/name",
-        "http://purl.org/dc/terms/title",
-        "http://purl.org/dc/elements/1.1/title",
-    )
-]
+_SEPARATOR = re.compile("[/#:]")
 
 
 def prefixed(term: NamedNode, prefixes: Mapping[str, str]) -> str:
     """The shortest prefixed name, or else the IRI in full."""
     names = (f"{name}:{term.value.removeprefix(iri)}" for name, iri in prefixes.items() if term.value.startswith(iri))
     return min(names, key=len, default=str(term))
+
+
+def local_name(iri: str) -> str:
+    return _SEPARATOR.split(iri.rstrip("/#:"))[-1]
+
+
+def distinction(term: NamedNode | BlankNode, others: Iterable[NamedNode | BlankNode]) -> str:
+    """What tells an entity from others of the same label: its local name if that is enough, or else all of it."""
+    if isinstance(term, BlankNode):
+        return f"_:{term.value[:6]}"
+    name = local_name(term.value)
+    return term.value if any(local_name(other.value) == name for other in others) else name

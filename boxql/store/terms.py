@@ -1,0 +1,35 @@
+"""Single terms and facts. Over HTTP they come in N-Triples syntax, and go out as in SPARQL's JSON results."""
+
+from typing import Any
+
+from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, Triple
+
+from boxql.errors import InvalidInput
+
+TYPE = NamedNode("http://www.w3.org/1999/02/22-rdf-syntax-ns#type")
+STRING = NamedNode("http://www.w3.org/2001/XMLSchema#string")
+
+
+def placed(fact: Triple, graph: NamedNode | BlankNode | DefaultGraph) -> Quad:
+    return Quad(fact.subject, fact.predicate, fact.object, graph)
+
+
+def read_entity(text: str) -> NamedNode | BlankNode:
+    """`<iri>`, or `_:label` for the blank node that has this label in the store."""
+    try:
+        return BlankNode(text[2:]) if text.startswith("_:") else NamedNode(text.removeprefix("<").removesuffix(">"))
+    except ValueError as error:
+        raise InvalidInput(f"{text[:200]} is neither an IRI nor a blank node: {error}.") from None
+
+
+def term_json(term: NamedNode | BlankNode | Literal | Triple) -> dict[str, Any]:
+    if isinstance(term, Triple):
+        parts = zip(("subject", "predicate", "object"), map(term_json, term), strict=True)
+        return {"type": "triple", "value": dict(parts)}
+    if not isinstance(term, Literal):
+        return {"type": "uri" if isinstance(term, NamedNode) else "bnode", "value": term.value}
+    if term.language:
+        return {"type": "literal", "value": term.value, "xml:lang": term.language}
+    return {"type": "literal", "value": term.value} | (
+        {} if term.datatype == STRING else {"datatype": term.datatype.value}
+    )
