@@ -15,11 +15,17 @@ REQUEST_BYTES = 32 * 2**20
 # Bytes in a request that carries RDF. It is held in memory, so larger files go through `boxql load`.
 UPLOAD_BYTES = 256 * 2**20
 
+# Bytes of one triple, written as N-Triples. Oxigraph's parsers stop at 16 MB, so a larger one could not be loaded again.
+TRIPLE_BYTES = 15 * 2**20
+
 # Requests that may wait for a reader, and again for the writer. More would only wait until they time out.
 WAITING = 128
 
 # Brackets of any kind inside one another. Oxigraph's stack gives out at about 2,000; people write a dozen.
 NESTING = 64
+
+# Objects inside one another in a JSON-LD document. The parser copies each once for every level above it.
+JSON_NESTING = 256
 
 # Seconds that a request waits for a worker to start, beyond --timeout. Loading a large model is the slow case.
 START_SECONDS = 60.0

@@ -64,7 +64,10 @@ def read(log: Path, size: int, since: str) -> list[Change] | None:
             return None
         lines = [line for line in content[start:].split(b"\n") if line.startswith((b"A", b"D"))]
     quads = parse(b"\n".join(line[2:] for line in lines), RdfFormat.N_QUADS, lenient=True)
-    return [Change(line.startswith(b"A"), quad) for line, quad in zip(lines, quads, strict=True)]
+    try:
+        return [Change(line.startswith(b"A"), quad) for line, quad in zip(lines, quads, strict=True)]
+    except (SyntaxError, ValueError, MemoryError):  # It is damaged, or has a term that is too large for the parser.
+        return None
 
 
 def _holds(log: Path, size: int) -> bool:

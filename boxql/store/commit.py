@@ -1,7 +1,7 @@
 """What is known about one state of the store, beside its triples."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -28,7 +28,10 @@ class LoadedFile:
 
 @dataclass(frozen=True)
 class Commit:
-    """`edited` says that the store is no longer just its `files`, so it cannot be rebuilt from them."""
+    """`edited` says that the store is no longer just its `files`, so it cannot be rebuilt from them.
+
+    `reduced` says that it may lack some of their triples. The format `boxql 1` has neither that nor `checksums`.
+    """
 
     version: str
     triples: int = 0
@@ -36,13 +39,19 @@ class Commit:
     prefixes: dict[str, str] = field(default_factory=dict)
     files: dict[str, LoadedFile] = field(default_factory=dict)
     edited: bool = False
+    reduced: bool = False
+    checksums: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def read(cls, snapshot: Path) -> Self:
         fields = json.loads((snapshot / RECORD).read_bytes())
+        fields.setdefault("reduced", fields["edited"])
         files = fields.pop("files").items()
         return cls(**fields, files={path: LoadedFile(f["sha256"], LoadOptions(**f["options"])) for path, f in files})
 
+    def to_json(self) -> str:
+        return json.dumps(self, default=vars)
+
     def write(self, snapshot: Path) -> None:
-        (snapshot / RECORD).write_text(json.dumps(asdict(self)))
+        (snapshot / RECORD).write_text(self.to_json())
         sync(snapshot / RECORD)

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from typing import IO
 
-from pyoxigraph import DefaultGraph, NamedNode, RdfFormat
+from pyoxigraph import DefaultGraph, NamedNode, RdfFormat, serialize
 
 from boxql.errors import InvalidInput
 from boxql.store.folder import create, disk_errors, sync, write_atomically
@@ -25,7 +25,7 @@ def export(snapshot: Snapshot, output: IO[bytes], format: RdfFormat, graph: str 
                 "Use TriG or N-Quads, or choose one graph with --graph IRI or --graph default."
             )
         only = DefaultGraph()
-    snapshot.store.dump(output, format, from_graph=only, prefixes=snapshot.prefixes)
+    serialize(snapshot.as_written(snapshot.store.quads_for_pattern(None, None, None, only)) if not only else (q.triple for q in snapshot.as_written(snapshot.store.quads_for_pattern(None, None, None, only))), output, format, prefixes=snapshot.prefixes)
 
 
 def export_file(snapshot: Snapshot, path: Path, format: str | None = None, graph: str | None = None) -> None:

@@ -3,7 +3,7 @@
 format         the version of this layout
 *.lock         held by the one writer and the one trainer
 store/current  the version of the newest snapshot. Replacing this file is what commits
-store/VERSION  a snapshot: Oxigraph's files, the commit's record and the change log
+store/VERSION  a snapshot: Oxigraph's files, the literals as written, the commit's record and the change log
 store/work-*   the writer's scratch copy, never read after a crash
 """
 
@@ -17,21 +17,33 @@ from typing import IO
 
 from boxql.errors import FolderError
 
-FORMAT = "boxql 1"
+FORMAT = "boxql 2"
+# These are read as they are, and the first writer brings them up to date.
+EARLIER_FORMATS = ("boxql 1",)
 # How long a lock is waited for. Its holder may be the child of a server that was killed a moment ago.
 LOCK_SECONDS = 1.0
 
 
-def check(folder: Path) -> None:
-    """Raises unless this is a data folder that this release can read."""
+def check(folder: Path) -> str:
+    """The folder's format. Raises unless this is a data folder that this release can read."""
     if not (folder / "format").is_file():
         raise FolderError(f"There is no boxql data in {folder}. Run `boxql load FILE` first, or name it with --data.")
     found = (folder / "format").read_text(errors="replace").strip()
-    if found != FORMAT:
+    if found not in (FORMAT, *EARLIER_FORMATS):
         raise FolderError(
             f"{folder} has the format {found!r}, and this release reads {FORMAT!r}. "
             "Export it with the release that wrote it, and load that into a new folder."
         )
+    return found
+
+
+def is_data_folder(path: Path) -> bool:
+    """Of any release."""
+    try:
+        with (path / "format").open("rb") as file:
+            return file.read(6) == b"boxql "
+    except OSError:
+        return False
 
 
 def create(folder: Path) -> None:

@@ -79,11 +79,15 @@ class Repairs:
                     return mended
             case BlankNode(label):
                 return BlankNode(f"{self._scope}_{label.encode().hex()}")
+            case Literal(value) if term.language == "":
+                return Literal(value)
             case Literal(value) if language := term.language:
                 literal = Literal(value, language=language.replace("_", "-"), direction=term.direction)
                 if literal.language != language:
                     self._repaired[f"@{language}"] = f"@{literal.language}"
                 return literal
+            case Literal() if term.datatype.value.endswith(("-ns#langString", "-ns#dirLangString")):
+                raise ValueError("The literal has no language tag")
             case Literal(value):
                 return Literal(value, datatype=self._term(term.datatype))
             case Triple():

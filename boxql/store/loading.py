@@ -7,15 +7,21 @@ from itertools import chain, islice
 
 from pyoxigraph import DefaultGraph, NamedNode, Quad, RdfFormat, parse
 
-from boxql.errors import InvalidInput, InvalidRdf
-from boxql.store import rdfxml
+from boxql.errors import InvalidInput, InvalidRdf, LimitExceeded
+from boxql.store.jsonld import JsonLd
 from boxql.store.lenient import Repairs, fault
+from boxql.store.rdfxml import RdfXml
+from boxql.store.reading import Reading
 from boxql.store.source import Source, stream
-from boxql.store.transaction import LOGGED_CHANGES, Graph, Transaction
+from boxql.store.terms import TOO_LARGE, BadTriple
+from boxql.store.transaction import Graph, Transaction
+
+Selection = Callable[[Iterable[Quad]], Iterable[Quad]]
 
 # A bulk load ends with a count of the whole store. Adding triples one by one is cheaper up to this share of it.
 SMALL_SHARE = 0.02
 SMALL_TRIPLES = 1000
+_READINGS: dict[RdfFormat, type[Reading]] = {RdfFormat.RDF_XML: RdfXml, RdfFormat.JSON_LD: JsonLd}
 
 
 @dataclass(frozen=True)
@@ -45,50 +51,61 @@ def load(
     lenient: bool = False,
     only_triples: bool = False,
     progress: Callable[[int], None] = lambda _: None,
+    select: Selection = iter,
 ) -> Loaded:
-    """Adds a document. `graph` takes the triples that name no graph; with `only_triples`, none may name one."""
-    before = transaction.triples
-    try:
-        notices = _load_valid(transaction, source, graph, only_triples, progress)
-    except SyntaxError as error:
-        if not lenient:
-            raise _invalid(source, error, lenient=False) from error
-        notices = _load_faulty(transaction, source, graph, progress)
+    """Adds a document, or what `select` picks from its quads. See `read` for the other options."""
+    before, head = transaction.triples, list[Quad]()
+
+    def add(quads: Iterator[Quad]) -> None:
+        head[:] = islice(quads, SMALL_TRIPLES)
+        transaction.add(select(chain(head, quads)), few=max(SMALL_TRIPLES, int(before * SMALL_SHARE)))
+
+    notices = read(source, add, graph, lenient=lenient, only_triples=only_triples, progress=progress)
+    notices += (f"{source.name} {notice}" for notice in _surprises(transaction, head))
     transaction.add_prefixes(dict(_prefixes(source)))
     return Loaded(source.name, transaction.triples - before, tuple(notices))
 
 
-def _load_valid(
-    transaction: Transaction, source: Source, graph: Graph | None, only_triples: bool, progress: Callable[[int], None]
+def read(
+    source: Source,
+    take: Callable[[Iterator[Quad]], None],
+    graph: Graph | None = None,
+    *,
+    lenient: bool = False,
+    only_triples: bool = False,
+    progress: Callable[[int], None] = lambda _: None,
 ) -> list[str]:
-    """A fault in the document is raised before anything is added."""
-    small = min(max(SMALL_TRIPLES, int(transaction.triples * SMALL_SHARE)), LOGGED_CHANGES)
-    format, base = source.format, source.base
-    parser = parse(
-        stream(_chunks(source)), format, base_iri=base, rename_blank_nodes=True, without_named_graphs=only_triples
-    )
-    head, only = list(islice(parser, small)), graph if only_triples else None
-    if len(head) < small:
-        transaction.add(_placed(head, graph))
-    elif only_triples and format.supports_datasets:
-        # The bulk loader cannot be told to refuse named graphs, so the parser goes on.
-        transaction.change_in_bulk(lambda store: store.bulk_extend(_placed(chain(head, parser), graph)), only)
-    else:
-        content = stream(_chunks(source, progress))
-        transaction.change_in_bulk(lambda store: store.bulk_load(content, format, base_iri=base, to_graph=graph), only)
-    return [f"{source.name} {notice}" for notice in _surprises(transaction, head)]
+    """Gives a document's quads to `take`, and returns the notices. Its blank nodes are new each time.
+
+    `graph` takes the triples that name no graph; with `only_triples`, none may name one. If the quads raise, `take` must
+    keep none of them: with `lenient` it is then called again, with the repaired ones.
+    """
+    reading = _READINGS.get(source.format, Reading)(source)
+    try:
+        try:
+            take(_placed(reading.mended(reading.parsed(reading.chunks(progress), only_triples=only_triples)), graph))
+        except SyntaxError as error:
+            if not lenient:
+                raise _invalid(reading, error, lenient=False) from error
+            return _read_faulty(reading, take, graph, progress)
+    except MemoryError as error:
+        if "buffer" not in str(error):
+            raise
+        raise LimitExceeded(f"{source.name}: a triple {TOO_LARGE}.") from error
+    except BadTriple as error:
+        raise BadTriple(f"{source.name}: {error}") from error
+    return reading.notices
 
 
-def _load_faulty(
-    transaction: Transaction, source: Source, graph: Graph | None, progress: Callable[[int], None]
+def _read_faulty(
+    reading: Reading, take: Callable[[Iterator[Quad]], None], graph: Graph | None, progress: Callable[[int], None]
 ) -> list[str]:
+    source = reading.source
     repairs = Repairs(source)
     try:
-        transaction.change_in_bulk(
-            lambda store: store.bulk_extend(_placed(repairs.quads(_chunks(source, progress)), graph))
-        )
+        take(_placed(reading.mended(repairs.quads(reading.chunks(progress))), graph))
     except SyntaxError as error:
-        raise _invalid(source, error, lenient=True) from error
+        raise _invalid(reading, error, lenient=True) from error
     if not repairs.kept:
         raise InvalidInput(f"{source.name}: none of it can be read as {source.format.name}.")
     return list(repairs.notices())
@@ -124,23 +141,16 @@ def _prefixes(source: Source) -> Iterator[tuple[str, str]]:
                 yield name, namespace
 
 
-def _chunks(source: Source, progress: Callable[[int], None] = lambda _: None) -> Iterator[bytes]:
-    chunks = source.chunks(progress)
-    return rdfxml.checked(chunks, source.name) if source.format == RdfFormat.RDF_XML else chunks
-
-
 def _placed(quads: Iterable[Quad], graph: Graph | None) -> Iterator[Quad]:
-    for quad in quads:
-        unnamed = graph and isinstance(quad.graph_name, DefaultGraph)
-        yield Quad(quad.subject, quad.predicate, quad.object, graph) if unnamed else quad
+    if graph is None or isinstance(graph, DefaultGraph):
+        return iter(quads)
+    return (Quad(q.subject, q.predicate, q.object, graph) if type(q.graph_name) is DefaultGraph else q for q in quads)
 
 
-def _invalid(source: Source, error: SyntaxError, *, lenient: bool) -> InvalidInput:
+def _invalid(reading: Reading, error: SyntaxError, *, lenient: bool) -> InvalidInput:
+    source = reading.source
     if "LoadDocumentCallback" in error.msg:
         return InvalidInput(f"{source.name}: its @context is a URL, and none is fetched. Put the context in the file.")
-    xml = source.format == RdfFormat.RDF_XML
-    line = f", line {rdfxml.failing_line(source, lenient=lenient)}" if xml else ""
-    repairable = not lenient and source.format != RdfFormat.JSON_LD and (not xml or error.msg.startswith("error while"))
-    kind = InvalidRdf if repairable else InvalidInput
-    place = f"{source.name}{line}{',' if error.lineno else ':'}"
+    kind = InvalidRdf if not lenient and reading.is_repairable(error) else InvalidInput
+    place = f"{reading.place(lenient=lenient)}{',' if error.lineno else ':'}"
     return kind(f"{place} {fault(error)}. It was read as {source.format.name}.")

@@ -4,17 +4,18 @@ import fcntl
 import os
 import shutil
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from pyoxigraph import Store
+from pyoxigraph import Quad, Store
 
 from boxql.errors import FolderError
-from boxql.store import changes
+from boxql.store import changes, checksums, forms
 from boxql.store.changes import Change
 from boxql.store.commit import RECORD, Commit
 from boxql.store.folder import check, disk_errors, try_lock
+from boxql.store.table import Table
 
 
 class Snapshot:
@@ -45,19 +46,37 @@ class Snapshot:
 
     @cached_property
     def store(self) -> Store:
+        """Queries read this. Its numbers and dates are in canonical form."""
+        self._check_files()
         try:
             return Store.read_only(str(self.path))
         except (OSError, RuntimeError) as error:
             raise _damaged(self.path, error) from error
 
+    def as_written(self, quads: Iterable[Quad]) -> Iterator[Quad]:
+        """Quads of `store`, with their literals as they came in. One that came as `1` and as `01` gives both."""
+        return forms.as_written(self._forms, quads)
+
+    def verify(self) -> None:
+        """Reads all of the snapshot anew, and raises if it is not what was committed."""
+        self._check_files(again=True)
+        if not self.commit.checksums:
+            try:
+                found = sum(1 for _ in self.store)
+            except (OSError, RuntimeError) as error:
+                raise _damaged(self.path, error) from error
+            if found != self.triples:
+                raise _damaged(self.path, f"it holds {found:,} triples, not {self.triples:,}")
+
     def writable_copy(self, target: Path) -> Store:
         """It shares the snapshot's tables, which never change, so it takes the same time at any size."""
+        self._check_files()
         target.mkdir()
         # Without this file, Oxigraph would open the copy as a new, empty store.
         if not (self.path / "CURRENT").exists():
             raise _damaged(self.path, "CURRENT is missing")
         for file in self.path.iterdir():
-            (os.link if file.suffix == ".sst" else shutil.copyfile)(file, target / file.name)
+            (os.link if file.suffix in checksums.SHARED else shutil.copyfile)(file, target / file.name)
         try:
             return Store(target)
         except RuntimeError as error:
@@ -69,12 +88,21 @@ class Snapshot:
             return ()
         return changes.read(self.path / changes.LOG, self.commit.log_size, version)
 
+    @cached_property
+    def _forms(self) -> Table:
+        self._check_files()
+        return Table(self.path)
+
+    def _check_files(self, *, again: bool = False) -> None:
+        if fault := checksums.fault(self.path, self.commit.checksums, again=again):
+            raise _damaged(self.path, fault)
+
 
 class Uncommitted(Snapshot):
     """A store that is still being written, for one read between two changes. No log leads to its version."""
 
-    def __init__(self, store: Store, commit: Commit) -> None:
-        self.store, self.commit = store, commit
+    def __init__(self, store: Store, written: Table, commit: Commit) -> None:
+        self.store, self._forms, self.commit = store, written, commit
 
     def changes_since(self, version: str) -> None:
         return None

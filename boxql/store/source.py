@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import os
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -16,6 +17,7 @@ from typing import IO, Any, Self, cast
 from pyoxigraph import RdfFormat
 
 from boxql.errors import InvalidInput
+from boxql.store.folder import is_data_folder
 
 # Level 6 is what the gzip program writes: Python's 9 takes several times as long for a few per cent.
 COMPRESSIONS: dict[str, Callable[..., Any]] = {
@@ -27,6 +29,11 @@ EXTENSIONS = ("ttl", "nt", "nq", "trig", "n3", "rdf", "rdfs", "owl", "xml", "jso
 _ALIASES = {"owl": "rdf", "rdfs": "rdf", "turtle": "ttl", "ntriples": "nt", "nquads": "nq", "json-ld": "jsonld"}
 _XML_ENCODING = re.compile(r"""\A(<\?xml[^>]*?\sencoding\s*=\s*["'])([\w.:-]+)""")
 _TURTLE = re.compile(rb"\s*(@prefix|@base|prefix\s|base\s|#|<\w+://)", re.IGNORECASE)
+_LONG_STRING = re.compile(r"""("{3}|'{3})(?:\\.|.)*?(?:\1|\Z)""", re.DOTALL)
+_LINE_END = re.compile(r"\r\n?|\n")
+# Names and media types that stand for any XML or JSON, of which little is RDF.
+_GENERIC = ("xml", "json", "application/xml", "text/xml", "application/json")
+_ARCHIVES = (".zip", ".zst", ".7z", ".br", ".lz4")
 _CHUNK = 1 << 16
 
 
@@ -34,6 +41,10 @@ def rdf_format(name: str) -> RdfFormat | None:
     """The syntax with this extension, name or media type."""
     name = name.lower()
     return RdfFormat.from_media_type(name) or RdfFormat.from_extension(_ALIASES.get(name, name))
+
+
+def is_generic(name: str) -> bool:
+    return name.partition(";")[0].strip().lower() in _GENERIC
 
 
 def uncompressed(path: Path) -> Path:
@@ -53,20 +64,50 @@ def format_of(path: Path, name: str | None, option: str) -> RdfFormat:
 
 
 def rdf_files(paths: Iterable[Path]) -> list[Path]:
-    """The files named, and the RDF files anywhere below the folders named, each once. Hidden files are left out."""
+    """The files named, and the RDF files anywhere below the folders named, each once."""
     files = []
     for path in paths:
+        if folder := data_folder_of(path):
+            raise InvalidInput(f"{path}: {folder} is a data folder, not RDF. Name it with --data, or `boxql export` it.")
         if path.is_dir():
-            visible = (f for f in path.rglob("*") if not any(p.startswith(".") for p in f.relative_to(path).parts))
-            found = sorted(file for file in visible if extension(file) in EXTENSIONS and file.is_file())
-            if not found:
+            if not (found := sorted(_below(path, set()))):
                 raise InvalidInput(f"{path}: there is no RDF file in this folder (.{', .'.join(EXTENSIONS)}).")
             files += found
-        elif path.is_file():
-            files.append(path)
         else:
-            raise InvalidInput(f"{path}: {'not a regular file' if path.exists() else 'no such file or folder'}.")
+            files.append(path)
+    for file in files:
+        if not file.is_file():
+            problem = "not a regular file" if file.exists() else "no such file or folder"
+            raise InvalidInput(f"{file}: {'a link to nothing' if file.is_symlink() and not file.exists() else problem}.")
     return list({file.resolve(): file for file in files}.values())
+
+
+def data_folder_of(path: Path) -> Path | None:
+    """The data folder that this is, or whose own files it is among."""
+    place = Path(os.path.realpath(path))
+    inner = (folder.parent for folder in (place, *place.parents) if folder.name in ("store", "models"))
+    return next(filter(is_data_folder, (place, *inner)), None)
+
+
+def _below(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    """Follows links. Hidden files and data folders are left out."""
+    if folder.resolve() in visited or data_folder_of(folder):
+        return
+    visited.add(folder.resolve())
+    try:
+        entries = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "lost+found")))
+    except OSError as error:
+        raise InvalidInput(f"{folder}: {error.strerror}.") from error
+    for path in entries:
+        if path.is_dir():
+            yield from _below(path, visited)
+        elif extension(path) in (*EXTENSIONS, *_ALIASES):
+            yield path
+        elif path.suffix.lower() in _ARCHIVES and extension(plain := path.with_suffix("")) in EXTENSIONS:
+            if not plain.exists():
+                raise InvalidInput(f"{path}: {path.suffix} is not read. Unpack it, or move it out of the folder.")
+        elif path.is_symlink() and not path.suffix and not path.exists():
+            raise InvalidInput(f"{path}: a link to nothing. Mend or remove it.")
 
 
 def read_text(content: bytes, name: str) -> str:
@@ -80,18 +121,23 @@ def read_text(content: bytes, name: str) -> str:
 
 @dataclass(frozen=True)
 class Source:
-    """An RDF document that can be read more than once. `base` resolves its relative IRIs."""
+    """An RDF document that can be read more than once. `base` resolves its relative IRIs.
+
+    `generic` says that it is only known to be XML or JSON, so it must show that it is RDF.
+    """
 
     name: str
     format: RdfFormat
     base: str | None
     opener: Callable[[], io.BufferedIOBase]
     compression: str = ""
+    generic: bool = False
 
     @classmethod
     def from_file(cls, path: Path, syntax: str | None = None, base: str | None = None) -> Self:
         base = base or uncompressed(path.resolve()).as_uri()
-        source = cls(str(path), format_of(path, syntax, "syntax"), base, lambda: path.open("rb"), path.suffix.lower())
+        format, generic = format_of(path, syntax, "syntax"), is_generic(syntax or extension(path))
+        source = cls(str(path), format, base, lambda: path.open("rb"), path.suffix.lower(), generic)
         # Ontology editors save any syntax as .owl.
         if not syntax and extension(path) == "owl" and _TURTLE.match(next(source.chunks(), b"")):
             return replace(source, format=RdfFormat.TURTLE)
@@ -102,7 +148,7 @@ class Source:
         return cls(name, format, base, partial(io.BytesIO, content))
 
     def chunks(self, progress: Callable[[int], None] = lambda _: None) -> Iterator[bytes]:
-        """The document in UTF-8 with Unix line ends. `progress` is told how many bytes of the file were read."""
+        """The document in UTF-8, with Unix line ends. `progress` is told how many bytes of the file were read."""
         try:
             with self.opener() as file:
                 content = io.BufferedReader(
@@ -111,15 +157,25 @@ class Source:
                 head = content.peek()
                 declared = _XML_ENCODING.match(head.decode("latin-1"))
                 encoding = declared[2] if declared else json.detect_encoding(head)
+                newline = None if self.format == RdfFormat.RDF_XML else ""
+                line_end = _line_end(head.decode(encoding, "ignore"))
                 # Bytes that are not of the encoding pass through, so that the parser can name their line.
-                with io.TextIOWrapper(content, encoding, "surrogateescape") as text:
+                with io.TextIOWrapper(content, encoding, "surrogateescape", newline) as text:
                     chunk = _XML_ENCODING.sub(r"\1UTF-8", text.read(_CHUNK))
                     while chunk:
+                        if line_end != "\n":
+                            chunk = (chunk + text.read(chunk.endswith("\r"))).replace(line_end, "\n")
                         yield chunk.encode(errors="surrogateescape")
                         progress(file.tell())
                         chunk = text.read(_CHUNK)
         except (OSError, EOFError, LookupError, UnicodeError, lzma.LZMAError, zlib.error) as error:
             raise InvalidInput(f"{self.name}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def _line_end(head: str) -> str:
+    """How the document's lines end. Any other carriage return in a literal is data."""
+    first = _LINE_END.search(_LONG_STRING.sub("", head)) if "\r" in head else None
+    return first[0] if first else "\n"
 
 
 def stream(chunks: Iterator[bytes]) -> IO[bytes]:

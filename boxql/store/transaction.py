@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -10,11 +10,13 @@ from pathlib import Path
 from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad, Store
 
 from boxql.errors import Forbidden
-from boxql.store import changes
+from boxql.store import changes, checksums, forms
 from boxql.store.changes import Change
 from boxql.store.commit import Commit, LoadedFile
 from boxql.store.folder import sync
 from boxql.store.snapshot import Snapshot, Uncommitted
+from boxql.store.table import Table
+from boxql.store.terms import checked_text
 
 Graph = NamedNode | BlankNode | DefaultGraph
 # The name that rdflib's clients send for the default graph.
@@ -27,6 +29,8 @@ LOGGED_CHANGES = 100_000
 COMPACTED_TRIPLES = 2_000_000
 # Removing this many one by one takes as long as making a new store.
 FEW_TRIPLES = 2_000
+# Quads that are checked at a time. So few stay in the processor's cache on their way to the store.
+BATCH = 1_000
 
 
 class Transaction:
@@ -42,33 +46,37 @@ class Transaction:
         self.only: Set[Graph] | None = None  # If set, a change to any other graph is refused.
         self._open(base)
 
-    def add(self, quads: Iterable[Quad]) -> None:
-        remaining = iter(quads)
-        for quad in islice(remaining, LOGGED_CHANGES):
-            if quad not in self.store:
-                self._note(Change(True, quad))
-                self.store.add(quad)
-        if more := list(islice(remaining, 1)):
-            self.change_in_bulk(lambda store: store.bulk_extend(chain(more, remaining)))
+    def add(self, quads: Iterable[Quad], few: int | None = None) -> None:
+        """Keeps literals as they are written. If `quads` raises, none is added. More than `few` are not logged."""
+        remaining, few = iter(quads), min(few or LOGGED_CHANGES, LOGGED_CHANGES)
+        head = list(islice(remaining, few + 1))
+        arrivals = forms.Arrivals(self._forms, self.store if self.triples else None)
+        batches = self._checked_batches(chain(head, remaining), arrivals)
+        if len(head) > few:
+            self._change_in_bulk(lambda: self.store.bulk_extend(chain.from_iterable(batches)))
+        else:
+            for quad in list(chain.from_iterable(batches)):
+                if quad not in self.store:
+                    self._edit(quad.graph_name)
+                    self.store.add(quad)
+                    self._note(Change(True, self._stored(quad)))
+        if arrivals.changed:
+            self._edit()
+            self._forms.changed |= arrivals.changed
 
-    def remove(self, quads: Iterable[Quad]) -> None:
+    def remove(self, quads: Iterable[Quad], *, exactly: bool = False) -> None:
+        """Removes by value, as queries match: `1` takes `01` with it. With `exactly`, a quad's other forms stay."""
         for quad in quads:
             if quad in self.store:
-                self._note(Change(False, quad))
-                self.store.remove(quad)
+                self._reduce(quad.graph_name)
+                stored = self._stored(quad)
+                if not forms.is_typed(quad) or forms.forget(self._forms, stored, quad if exactly else None):
+                    self._note(Change(False, stored))
+                    self.store.remove(quad)
 
-    def change_in_bulk(self, change: Callable[[Store], None], graph: Graph | None = None) -> None:
-        """Has Oxigraph itself add, or else remove, many quads. That is much faster, but does not say which.
-
-        `graph` is given if no other can change.
-        """
-        self._edit(graph)
-        self._changes = None
-        change(self.store)
-        before, self.triples = self.triples, len(self.store)
-        self._count += abs(self.triples - before)
-        if self.triples - before > COMPACTED_TRIPLES:
-            self.store.optimize()
+    def as_written(self, quads: Iterable[Quad]) -> Iterator[Quad]:
+        """See `Snapshot.as_written`."""
+        return forms.as_written(self._forms, quads)
 
     def has_graph(self, graph: Graph) -> bool:
         return isinstance(graph, DefaultGraph) or self.store.contains_named_graph(graph)
@@ -83,7 +91,11 @@ class Transaction:
         if len(quads) < LOGGED_CHANGES:
             self.remove(quads)
         else:
-            self.change_in_bulk(lambda store: store.clear_graph(graph), graph)
+            self._reduce(graph)
+            for quad in self.store.quads_for_pattern(None, None, None, graph) if self._forms else ():
+                if forms.is_typed(quad):
+                    forms.forget(self._forms, quad)
+            self._change_in_bulk(lambda: self.store.clear_graph(graph))
 
     def drop_graph(self, graph: Graph) -> None:
         self.clear_graph(graph)
@@ -101,6 +113,7 @@ class Transaction:
         else:
             for graph in (DefaultGraph(), *self.store.named_graphs()):
                 self.drop_graph(graph)
+        self.record = replace(self.record, reduced=False)
 
     def describe(self, files: dict[str, LoadedFile], *, edited: bool) -> None:
         """States which files the store was loaded from, and whether it holds anything else."""
@@ -113,9 +126,8 @@ class Transaction:
 
     def view(self) -> Snapshot:
         """The state so far, at no cost. It is valid only until the next change."""
-        return Uncommitted(
-            self.store, replace(self.record, version=changes.new_version(self._count), triples=self.triples)
-        )
+        record = replace(self.record, version=changes.new_version(self._count), triples=self.triples)
+        return Uncommitted(self.store, self._forms, record)
 
     def snapshot(self) -> Snapshot:
         """The state so far, safe on the disk. It is not the current one until the writer commits it."""
@@ -125,8 +137,10 @@ class Transaction:
             size = changes.append(log, self._changes, version)
             sync(log)
             self.store.backup(path)
-            os.link(log, path / changes.LOG)
-            self.record = replace(self.record, version=version, triples=self.triples, log_size=size)
+            for file in (log, *self._forms.save()):
+                os.link(file, path / file.name)
+            sums = checksums.of_snapshot(path, self.record.checksums)
+            self.record = replace(self.record, version=version, triples=self.triples, log_size=size, checksums=sums)
             self.record.write(path)
             sync(path)
             sync(self._directory)
@@ -140,18 +154,50 @@ class Transaction:
         self.path = self._directory / f"work-{secrets.token_hex(4)}"
         self.store = base.writable_copy(self.path) if base else Store(self.path)
         self._changes = [] if base and changes.resume(self.path / changes.LOG, base.commit.log_size) else None
+        self._forms = Table(self.path)
+        if not base:
+            self.record = replace(self.record, checksums={})
 
-    def _edit(self, graph: Graph | None) -> None:
-        """Called before every change, so that one that fails halfway is undone too. None stands for any graph."""
+    def _change_in_bulk(self, change: Callable[[], None]) -> None:
+        """Has Oxigraph itself add, or else remove, many quads. That is much faster, but does not say which."""
+        self._edit()
+        self._changes = None
+        change()
+        before, self.triples = self.triples, len(self.store)
+        self._count += abs(self.triples - before)
+        if self.triples - before > COMPACTED_TRIPLES:
+            self.store.optimize()
+
+    def _stored(self, quad: Quad) -> Quad:
+        """A quad that the store holds, in the form that it has there."""
+        return next(self.store.quads_for_pattern(*quad)) if forms.is_typed(quad) else quad
+
+    def _checked_batches(self, quads: Iterator[Quad], arrivals: forms.Arrivals) -> Iterator[list[Quad]]:
+        while batch := list(islice(quads, BATCH)):
+            for graph in {quad.graph_name for quad in batch} if self.only is not None else ():
+                self._allow(graph)
+            arrivals.note(checked_text(batch))
+            yield batch
+
+    def _allow(self, graph: Graph | None) -> None:
         if self.only is not None and graph not in self.only:
             allowed = " and ".join(sorted(map(str, self.only)))
             raise Forbidden(f"This server lets only {allowed} change. Start it with --writable to allow other writes.")
+
+    def _edit(self, *graphs: Graph | None) -> None:
+        """Called before every change, so that one that fails halfway is undone too. None stands for any graph."""
+        for graph in graphs:
+            self._allow(graph)
         self.dirty = True
         if not self.record.edited:
             self.record = replace(self.record, edited=True)
 
+    def _reduce(self, graph: Graph) -> None:
+        self._edit(graph)
+        if not self.record.reduced:
+            self.record = replace(self.record, reduced=True)
+
     def _note(self, change: Change) -> None:
-        self._edit(change.quad.graph_name)
         self._count += 1
         self.triples += 1 if change.added else -1
         if self._changes is not None and len(self._changes) < LOGGED_CHANGES:

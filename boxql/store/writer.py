@@ -8,11 +8,14 @@ is thrown away, and the next one is cloned from the current snapshot.
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Self, TypeVar
 
 from boxql.errors import BoxqlError, FolderError
-from boxql.store.folder import create, disk_errors, lock, write_atomically
+from boxql.store import checksums
+from boxql.store.commit import RECORD
+from boxql.store.folder import FORMAT, check, create, disk_errors, lock, write_atomically
 from boxql.store.snapshot import Snapshot, newest, remove_unless_read
 from boxql.store.transaction import Transaction
 
@@ -35,6 +38,8 @@ class Writer:
             create(folder)
             self._lock = lock(folder, "writer", "Stop it first, or send the change to it if it is a writable server.")
             try:
+                if check(folder) != FORMAT:
+                    write_atomically(folder / "format", FORMAT + "\n")
                 self._directory.mkdir(exist_ok=True)
                 self.snapshot: Snapshot = self._first_snapshot()
                 self._sweep()
@@ -96,9 +101,17 @@ class Writer:
         # With data but no pointer to it, the folder is damaged, not new: `newest` says so, and nothing is swept.
         first_attempts = ("0-", "work-", ".")
         if any(not path.name.startswith(first_attempts) for path in self._directory.iterdir()):
-            return newest(self.folder)
+            return self._upgraded(newest(self.folder))
         self._work = Transaction(self._directory, None)
         return self._commit(self._work)
+
+    def _upgraded(self, snapshot: Snapshot) -> Snapshot:
+        """A snapshot of the format `boxql 1` gets checksums, once it has been read through."""
+        if not snapshot.commit.checksums:
+            snapshot.verify()
+            snapshot.commit = replace(snapshot.commit, checksums=checksums.of_snapshot(snapshot.path, {}))
+            write_atomically(snapshot.path / RECORD, snapshot.commit.to_json())
+        return snapshot
 
     def _commit(self, work: Transaction) -> Snapshot:
         snapshot = work.snapshot()

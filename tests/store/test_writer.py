@@ -88,7 +88,7 @@ def test_the_log_keeps_every_kind_of_term(writer):
 def test_the_log_says_when_it_cannot_tell(writer, monkeypatch):
     first = writer.version
     with writer.transaction() as transaction:
-        transaction.change_in_bulk(lambda store: store.bulk_extend(map(quad, range(5))))
+        transaction.add(map(quad, range(5)), few=2)
     loaded = writer.snapshot
     assert loaded.changes_since(first) is None
     assert changes_between(first, loaded.version) == 5

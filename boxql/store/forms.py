@@ -1,0 +1,125 @@
+"""Literals as they were written.
+
+Oxigraph stores numbers, dates and booleans by value: `"07"^^xsd:int` becomes `"7"^^xsd:integer`, and queries see that.
+A table beside the store has the written forms of each quad where they differ, by the stored quad's N-Quads text.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any, cast
+
+from pyoxigraph import Literal, NamedNode, Quad, QuerySolutions, RdfFormat, Store, Triple, parse
+
+from boxql.store.table import Table
+
+XSD = "http://www.w3.org/2001/XMLSchema#"
+_TYPED = f'"^^<{XSD}'
+# A quad has at most one literal, and no other quotes. One with an escape is no number or date, and is stored as it is.
+_LITERAL = re.compile(rf'"[^"\\]*"\^\^<{re.escape(XSD)}\w+>')
+_ALWAYS_KEPT = re.compile(
+    r'"(?:-?[1-9][0-9]{0,17}|0)".*#integer>|"(?:true|false)".*#boolean>|"[1-9][0-9]{3}(?:-..-..".*#date|".*#gYear)>'
+    r"|.*#(?:anyURI|token|normalizedString|language)>"
+)
+# Literals whose stored form is remembered during a load.
+_REMEMBERED = 100_000
+
+
+def as_written(table: Table, quads: Iterable[Quad]) -> Iterator[Quad]:
+    """Stored quads as they came in. One that came in several forms, such as `1` and `01`, gives each."""
+    if not table:
+        yield from quads
+        return
+    for quad in quads:
+        if _TYPED in (line := str(quad)) and (forms := table[line]):
+            yield from (with_literal(quad, _literal(form)) for form in forms.split("\t"))
+        else:
+            yield quad
+
+
+def literal_of(statement: Quad | Triple) -> Literal | None:
+    """The literal that a statement ends in, also inside triple terms."""
+    term = statement.object
+    return literal_of(term) if isinstance(term, Triple) else term if isinstance(term, Literal) else None
+
+
+def with_literal(quad: Quad, literal: Literal) -> Quad:
+    def replaced(term: Any) -> Any:
+        return Triple(term.subject, term.predicate, replaced(term.object)) if isinstance(term, Triple) else literal
+
+    return Quad(quad.subject, quad.predicate, replaced(quad.object), quad.graph_name)
+
+
+def is_typed(quad: Quad) -> bool:
+    """Whether the store may hold it in another form."""
+    return _TYPED in str(quad)
+
+
+def forget(table: Table, stored: Quad, only: Quad | None = None) -> bool:
+    """Forgets all forms of a stored quad, or only the given one. Says whether none is left."""
+    line = str(stored)
+    forms = table[line]
+    left = [] if only is None else [form for form in _split(forms, line) if form != str(literal_of(only))]
+    if forms:
+        table.changed[line] = "\t".join(left)
+    return not left
+
+
+class Arrivals:
+    """Finds what the table must learn from quads on their way into a store. Its `changed` is for the table's."""
+
+    def __init__(self, table: Table, store: Store | None) -> None:
+        self._table, self._store = table, store
+        self._stored_forms: dict[str, str] = {}
+        # Hashes of the quads that came in their stored form. A bulk load shows nothing in the store before it ends.
+        self._plain: set[int] = set()
+        self.changed: dict[str, str] = {}
+
+    def note(self, text: str) -> None:
+        """Takes N-Quads, before they are added to the store."""
+        if _TYPED not in text:
+            return
+        typed = (line for line in text.split(" .\n") if _TYPED in line)
+        found = [match for line in typed if (match := _LITERAL.match(line, line.find('"')))]
+        self._learn({match[0] for match in found})
+        earlier: Callable[[str], str] | None = self._table.__getitem__ if self._table else None
+        for match in found:
+            line, form = match.string, match[0]
+            if (stored := self._stored_forms[form]) == form:
+                self._plain.add(hash(line))
+            else:
+                line = line.replace(form, stored)
+            forms = self.changed.get(line) or (earlier and earlier(line))
+            if not forms and stored != form:
+                forms = stored if self._is_held(line) else None
+                self.changed[line] = f"{forms}\t{form}" if forms else form
+            elif forms and form not in forms.split("\t"):
+                self.changed[line] = f"{forms}\t{form}"
+
+    def _is_held(self, line: str) -> bool:
+        if hash(line) in self._plain:
+            return True
+        return self._store is not None and next(parse(f"{line} .", RdfFormat.N_QUADS)) in self._store
+
+    def _learn(self, forms: set[str]) -> None:
+        if len(self._stored_forms) > _REMEMBERED:
+            self._stored_forms.clear()
+        new = forms.difference(self._stored_forms)
+        doubtful = [form for form in new if not _ALWAYS_KEPT.fullmatch(form)]
+        self._stored_forms.update(zip(new, new, strict=True))
+        self._stored_forms.update(zip(doubtful, _stored_forms(doubtful), strict=True))
+
+
+def _stored_forms(forms: Collection[str]) -> list[str]:
+    """Oxigraph is asked, so that its rules are not written a second time."""
+    rows = Store().query(f"SELECT ?o {{ VALUES ?o {{ {' '.join(forms)} }} }}") if forms else []
+    return [str(row[0]) for row in cast(QuerySolutions, rows)]
+
+
+def _split(forms: str, line: str) -> list[str]:
+    """The forms of a stored quad, also if it has just the stored one."""
+    return forms.split("\t") if forms else [line[line.find('"') : line.find(">", line.rfind('"')) + 1]]
+
+
+def _literal(form: str) -> Literal:
+    text, _, datatype = form[1:-1].partition('"^^<')
+    return Literal(text, datatype=NamedNode(datatype))
