@@ -15,7 +15,7 @@ REQUEST_BYTES = 32 * 2**20
 # Bytes in a request that carries RDF. It is held in memory, so larger files go through `boxql load`.
 UPLOAD_BYTES = 256 * 2**20
 
-# Bytes of one triple, written as N-Triples. Oxigraph's parsers stop at 16 MB, so a larger one could not be loaded again.
+# Bytes of one triple as N-Triples. Oxigraph's parsers stop at 16 MB, so a larger one could not be loaded again.
 TRIPLE_BYTES = 15 * 2**20
 
 # Requests that may wait for a reader, and again for the writer. More would only wait until they time out.

@@ -1,16 +1,20 @@
 """Writing a snapshot out: as an RDF document, or as a data folder of its own."""
 
+import os
+import secrets
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from pyoxigraph import DefaultGraph, NamedNode, RdfFormat, serialize
+from pyoxigraph import DefaultGraph, NamedNode, RdfFormat
 
 from boxql.errors import InvalidInput
 from boxql.store.folder import create, disk_errors, sync, write_atomically
 from boxql.store.loading import graph_name
 from boxql.store.snapshot import Snapshot
 from boxql.store.source import COMPRESSIONS, format_of
+from boxql.store.writing import write_rdf
 
 
 def export(snapshot: Snapshot, output: IO[bytes], format: RdfFormat, graph: str | None = None) -> None:
@@ -25,29 +29,49 @@ def export(snapshot: Snapshot, output: IO[bytes], format: RdfFormat, graph: str 
                 "Use TriG or N-Quads, or choose one graph with --graph IRI or --graph default."
             )
         only = DefaultGraph()
-    serialize(snapshot.as_written(snapshot.store.quads_for_pattern(None, None, None, only)) if not only else (q.triple for q in snapshot.as_written(snapshot.store.quads_for_pattern(None, None, None, only))), output, format, prefixes=snapshot.prefixes)
+    if not snapshot.commit.checksums:
+        snapshot.verify()
+    quads = snapshot.as_written(snapshot.store.quads_for_pattern(None, None, None, only))
+    write_rdf((quad.triple for quad in quads) if only else quads, output, format, snapshot.prefixes)
 
 
 def export_file(snapshot: Snapshot, path: Path, format: str | None = None, graph: str | None = None) -> None:
-    """The extension gives the syntax and the compression. The file appears only once it is whole."""
-    syntax = format_of(path, format, "format")
+    """The extension gives the syntax and the compression. The file appears only once it is whole.
+
+    A file that is there keeps its mode and, where the system allows it, its owner. A link stays a link.
+    """
+    syntax, target = format_of(path, format, "format"), Path(os.path.realpath(path))
     if path.exists() and not path.is_file():
         raise InvalidInput(f"{path} is not a regular file. Name none to write to standard output.")
-    draft = path.with_name(f".{path.name}.new")
+    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
     with disk_errors(path):
         try:
+            draft.touch(0o600 if target.exists() else 0o666, exist_ok=False)
             with COMPRESSIONS.get(path.suffix.lower(), open)(draft, "wb") as output:
                 export(snapshot, output, syntax, graph)
             sync(draft)
-            draft.replace(path)
+            if target.exists():
+                _take_access(draft, target.stat())
+            draft.replace(target)
+            sync(target.parent)
         finally:
             draft.unlink(missing_ok=True)
 
 
+def _take_access(path: Path, old: os.stat_result) -> None:
+    for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+        with suppress(PermissionError):
+            os.chown(path, owner, group)
+    # What the old group could do must not pass to another.
+    path.chmod(old.st_mode & (0o777 if path.stat().st_gid == old.st_gid else 0o707))
+
+
 def copy_snapshot(snapshot: Snapshot, folder: Path) -> None:
-    """Makes the snapshot the store of a data folder that has none. The copy shares no file with the original."""
+    """Makes the snapshot the store of a data folder that has none. The copy is checked, and shares no file."""
+    snapshot.verify()
     create(folder)
-    copy_durably(snapshot.path, folder / "store" / snapshot.version)
+    copy_durably(snapshot.path, copy := folder / "store" / snapshot.version)
+    Snapshot(copy).verify()
     write_atomically(folder / "store" / "current", snapshot.version)
     sync(folder)
 

@@ -44,9 +44,11 @@ def load_files(
     known = _follow_moves(writer, {_key(file): sha256 for file, sha256 in hashes.items()}, copies=False)
     files = {file: _with_options(sha256, options, known.get(_key(file))) for file, sha256 in hashes.items()}
     again = {file for file in files if _key(file) in known}
-    held = {file for file in again if not writer.snapshot.commit.reduced and not _differs(known[_key(file)], files[file])}
+    held = {
+        file for file in again if not writer.snapshot.commit.reduced and not _differs(known[_key(file)], files[file])
+    }
     others = {key: known[key] for key in known.keys() - map(_key, again - held)}
-    spare = cache(lambda: _spare_structures(writer.snapshot, others))
+    spare = cache(partial(_spare_structures, writer.snapshot, others))
     for path, file in files.items():
         if path in held:
             loaded = Loaded(str(path), 0, ())
@@ -108,7 +110,7 @@ def _reminders(path: Path, earlier: LoadedFile | None, now: LoadedFile, given: L
 
 
 def _spare_structures(snapshot: Snapshot, files: dict[str, LoadedFile]) -> Counter[bytes]:
-    """The store's structures of blank nodes, less those that came from these files, as far as they can still be read."""
+    """The store's structures of blank nodes, less those that came from these files, where those are unchanged."""
     spare = count_structures(snapshot.store)
     for key, file in files.items():
         with suppress(InvalidInput):

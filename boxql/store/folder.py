@@ -46,11 +46,16 @@ def is_data_folder(path: Path) -> bool:
         return False
 
 
+def is_empty(folder: Path) -> bool:
+    """Hidden files do not count, nor what a new volume has."""
+    return all(entry.name.startswith((".", "lost+found")) for entry in folder.iterdir())
+
+
 def create(folder: Path) -> None:
     """Makes a data folder, unless it is one. A folder with other files in it is not taken over."""
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / "format").exists():
-        if any(not entry.name.startswith((".", "lost+found")) for entry in folder.iterdir()):
+        if not is_empty(folder):
             raise FolderError(f"{folder} holds other files. Name a new or empty folder with --data.")
         write_atomically(folder / "format", FORMAT + "\n")
         sync(folder.parent)

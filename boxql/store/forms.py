@@ -111,8 +111,10 @@ class Arrivals:
 
 def _stored_forms(forms: Collection[str]) -> list[str]:
     """Oxigraph is asked, so that its rules are not written a second time."""
-    rows = Store().query(f"SELECT ?o {{ VALUES ?o {{ {' '.join(forms)} }} }}") if forms else []
-    return [str(row[0]) for row in cast(QuerySolutions, rows)]
+    if not forms:
+        return []
+    rows = cast(QuerySolutions, Store().query(f"SELECT ?o {{ VALUES ?o {{ {' '.join(forms)} }} }}"))
+    return [str(row[0]) for row in rows]
 
 
 def _split(forms: str, line: str) -> list[str]:

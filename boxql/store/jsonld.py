@@ -1,8 +1,8 @@
 """JSON-LD has its parsers drop, without a word, each triple that has a bad IRI or tag, and each key that is no IRI."""
 
-import io
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import accumulate
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, parse, serialize
@@ -35,12 +35,14 @@ class JsonLd(Reading):
         content, name = b"".join(chunks), self.source.name
 
         def read(*, lenient: bool) -> list[Quad]:
-            options = {"rename_blank_nodes": True, "without_named_graphs": only_triples, "lenient": lenient}
-            return list(parse(io.BytesIO(content), RdfFormat.JSON_LD, base_iri=self.source.base, **options))
+            parser = partial(parse, base_iri=self.source.base, rename_blank_nodes=True, lenient=lenient)
+            return list(parser(content, RdfFormat.JSON_LD, without_named_graphs=only_triples))
 
         quads, keys = read(lenient=True), list[str]()
         if not _are_valid(quads):
-            keys = list(dict.fromkeys(quad.predicate.value for quad in quads if not _SCHEME.match(quad.predicate.value)))
+            keys = list(
+                dict.fromkeys(quad.predicate.value for quad in quads if not _SCHEME.match(quad.predicate.value))
+            )
             for quad in quads:
                 if _SCHEME.match(quad.predicate.value):
                     _check(quad)

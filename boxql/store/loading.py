@@ -8,12 +8,12 @@ from itertools import chain, islice
 from pyoxigraph import DefaultGraph, NamedNode, Quad, RdfFormat, parse
 
 from boxql.errors import InvalidInput, InvalidRdf, LimitExceeded
+from boxql.store.admission import TOO_LARGE, BadTriple
 from boxql.store.jsonld import JsonLd
 from boxql.store.lenient import Repairs, fault
 from boxql.store.rdfxml import RdfXml
 from boxql.store.reading import Reading
 from boxql.store.source import Source, stream
-from boxql.store.terms import TOO_LARGE, BadTriple
 from boxql.store.transaction import Graph, Transaction
 
 Selection = Callable[[Iterable[Quad]], Iterable[Quad]]
@@ -77,8 +77,8 @@ def read(
 ) -> list[str]:
     """Gives a document's quads to `take`, and returns the notices. Its blank nodes are new each time.
 
-    `graph` takes the triples that name no graph; with `only_triples`, none may name one. If the quads raise, `take` must
-    keep none of them: with `lenient` it is then called again, with the repaired ones.
+    `graph` takes the triples that name no graph; with `only_triples`, none may name one. If the quads raise, `take`
+    must keep none of them: with `lenient` it is then called again, with the repaired ones.
     """
     reading = _READINGS.get(source.format, Reading)(source)
     try:

@@ -12,16 +12,16 @@ from pyoxigraph import Literal, Quad, parse
 
 from boxql import limits
 from boxql.errors import InvalidInput, LimitExceeded
+from boxql.store.admission import TOO_DEEP
 from boxql.store.forms import literal_of, with_literal
 from boxql.store.reading import Reading
 from boxql.store.source import Source, lines, stream
-from boxql.store.terms import TOO_DEEP
 
-_RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _MISREAD = (re.compile(rb"""parseType\s*=\s*["'](?!Resource|Collection)"""), re.compile(rb"""lang\s*=\s*(?:""|'')"""))
 # Stands in for `xml:lang=""` while Oxigraph reads.
 _NO_LANGUAGE = "x-boxql-none"
-_TEXT = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#xD;"})
+XML_TEXT = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#xD;"})
 _ATTRIBUTE = str.maketrans({"&": "&amp;", "<": "&lt;", '"': "&quot;", "\t": "&#x9;", "\n": "&#xA;", "\r": "&#xD;"})
 _OTHER_XML = {"Ontology": "OWL/XML. Save it as RDF/XML or Turtle", "html": "a web page, not RDF/XML"}
 
@@ -79,7 +79,7 @@ def _checked(chunks: Iterator[bytes], source: Source) -> Iterator[bytes]:
 
     def check_root(element: str, attributes: dict[str, str]) -> None:
         parser.StartElementHandler = None
-        foreign = source.generic and _RDF not in attributes.values()
+        foreign = source.generic and RDF not in attributes.values()
         if problem := _OTHER_XML.get(element, foreign and "XML, but not RDF/XML"):
             raise InvalidInput(f"{source.name}, line {parser.CurrentLineNumber}: this is {problem}.")
 
@@ -150,14 +150,14 @@ class _Rewriter:
             attributes["xml:lang"] = _NO_LANGUAGE
         for name, value in attributes.items():
             prefix, _, local = name.partition(":")
-            if local == "parseType" and namespaces.get(prefix) == _RDF:
+            if local == "parseType" and namespaces.get(prefix) == RDF:
                 if value == "Triple":
                     attributes.setdefault(f"{prefix}:version", "1.2")
                 elif value not in ("Resource", "Collection"):
                     if other := [a for a in attributes if a not in (name, f"{prefix}:ID") and not a.startswith("xml")]:
                         raise InvalidInput(f"{self._place()}: an XML literal cannot also have {other[0]}.")
                     del attributes[name]
-                    attributes[f"{prefix}:datatype"] = f"{_RDF}XMLLiteral"
+                    attributes[f"{prefix}:datatype"] = f"{RDF}XMLLiteral"
                     self._declared.append({"": ""})
                 return value
         return None
@@ -183,7 +183,7 @@ class _Rewriter:
             self._output.append(f"</{element}>")
 
     def _text(self, text: str) -> None:
-        self._write(text.translate(_TEXT) if self._declared else text)
+        self._write(text.translate(XML_TEXT) if self._declared else text)
 
     def _in_literal(self, markup: str) -> None:
         if self._declared:
@@ -191,7 +191,7 @@ class _Rewriter:
 
     def _write(self, text: str) -> None:
         self._line += text.count("\n")
-        self._output.append(text.translate(_TEXT))
+        self._output.append(text.translate(XML_TEXT))
 
 
 def _written(attributes: Iterable[tuple[str, str]]) -> str:

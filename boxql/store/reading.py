@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 from pyoxigraph import Quad, parse
 
+from boxql.store.admission import shallow
 from boxql.store.source import Source, stream
-from boxql.store.terms import shallow
 
 
 class Reading:

@@ -68,7 +68,9 @@ def rdf_files(paths: Iterable[Path]) -> list[Path]:
     files = []
     for path in paths:
         if folder := data_folder_of(path):
-            raise InvalidInput(f"{path}: {folder} is a data folder, not RDF. Name it with --data, or `boxql export` it.")
+            raise InvalidInput(
+                f"{path}: {folder} is a data folder, not RDF. Name it with --data, or `boxql export` it."
+            )
         if path.is_dir():
             if not (found := sorted(_below(path, set()))):
                 raise InvalidInput(f"{path}: there is no RDF file in this folder (.{', .'.join(EXTENSIONS)}).")
@@ -78,7 +80,9 @@ def rdf_files(paths: Iterable[Path]) -> list[Path]:
     for file in files:
         if not file.is_file():
             problem = "not a regular file" if file.exists() else "no such file or folder"
-            raise InvalidInput(f"{file}: {'a link to nothing' if file.is_symlink() and not file.exists() else problem}.")
+            raise InvalidInput(
+                f"{file}: {'a link to nothing' if file.is_symlink() and not file.exists() else problem}."
+            )
     return list({file.resolve(): file for file in files}.values())
 
 

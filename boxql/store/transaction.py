@@ -11,12 +11,12 @@ from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad, Store
 
 from boxql.errors import Forbidden
 from boxql.store import changes, checksums, forms
+from boxql.store.admission import checked_text
 from boxql.store.changes import Change
 from boxql.store.commit import Commit, LoadedFile
 from boxql.store.folder import sync
 from boxql.store.snapshot import Snapshot, Uncommitted
 from boxql.store.table import Table
-from boxql.store.terms import checked_text
 
 Graph = NamedNode | BlankNode | DefaultGraph
 # The name that rdflib's clients send for the default graph.

@@ -1,9 +1,11 @@
 import pytest
 from pyoxigraph import Literal, NamedNode, Quad
 
+from boxql.answer.backup import backup
 from boxql.errors import FolderError, InvalidInput
 from boxql.store.commit import LoadOptions
 from boxql.store.files import follow_files, load_files
+from boxql.store.writer import Writer
 
 
 @pytest.fixture
@@ -125,3 +127,64 @@ def test_a_file_is_the_same_file_through_a_link(writer, file, tmp_path):
     file("a.ttl", 2)
     assert follow(writer, link) == [2]
     assert follow(writer, file("a.ttl", 3)) == [3]
+
+
+def load(writer, *paths, **options):
+    list(load_files(writer, paths, LoadOptions(**options)))
+    return values(writer)
+
+
+def test_no_data_folder_is_a_source(tmp_path, file):
+    folder = file("a.ttl", 1).parent
+    with Writer(folder / "data") as writer:
+        assert follow(writer, folder) == [1]
+        backup(writer.folder, folder / "backups" / "monday")
+        own = [file(f"{data}/models/1/terms.nt", '"2"') for data in ("data", "backups/monday")]
+        (folder / "link").symlink_to(own[0].parent)
+        assert follow(writer, folder) == load(writer, folder) == [1]
+        for path in (writer.folder, own[0], own[1].parent):
+            with pytest.raises(InvalidInput, match="is a data folder"):
+                load(writer, path)
+
+
+def test_each_file_keeps_the_options_that_are_not_given_again(writer, file):
+    load(writer, public := file("public.ttl", 1))
+    load(writer, draft := file("draft.ttl", 2), graph="urn:g")
+    for value, again in enumerate([follow, follow, load], 2):
+        again(writer, public, file("draft.ttl", *range(2, value + 1)), lenient=True, base=f"urn:b{value}")
+        assert {row[0].value for row in writer.snapshot.store.query("SELECT ?o { ?s ?p ?o }")} == {"1"}
+    follow_again = list(load_files(writer, [draft]))
+    assert "stays in the graph <urn:g>" in follow_again[0].notices[0]
+
+
+def test_loading_again_doubles_no_blank_node(writer, tmp_path):
+    def append(name, text):
+        with (tmp_path / name).open("a") as rdf:
+            rdf.write(text)
+        list(load_files(writer, [tmp_path]))
+        return next(writer.snapshot.store.query("SELECT (SUM(?n) AS ?sum) { ?s <urn:p> ?n }"))[0].value
+
+    ten, cycle = "[] <urn:p> 010 ; <urn:list> (0 0 [] []) .\n", "_:x <urn:q> _:y . _:y <urn:q> _:x ; <urn:p> 1 .\n"
+    assert [append("a.ttl", ten), append("b.ttl", ten + cycle)] == ["10", "21"]
+    assert [append("b.ttl", f"<urn:a> <urn:b> {n} .\n") for n in range(2)] == ["21", "21"]
+    assert append("b.ttl", ten) == "31"
+    with writer.transaction() as transaction:
+        transaction.remove(transaction.store.quads_for_pattern(None, NamedNode("urn:b"), None))
+    assert (append("a.ttl", ""), bool(writer.snapshot.store.query("ASK { <urn:a> <urn:b> 0 }"))) == ("31", True)
+    (tmp_path / "a.ttl").rename(tmp_path / "c.ttl")
+    assert append("b.ttl", "") == "31"
+
+
+def test_linked_folders_are_followed_once(writer, file, tmp_path):
+    folder = file("served/a.ttl", 1).parent
+    (folder / "more").symlink_to(file("elsewhere/b.turtle", 2).parent)
+    (folder / "more" / "back").symlink_to(folder)
+    assert load(writer, folder) == [1, 2]
+
+
+@pytest.mark.parametrize("name", ["gone.ttl", "gone", "packed.nt.zst"])
+def test_what_cannot_be_read_in_a_folder_is_refused_by_name(writer, file, name):
+    folder = file("a.ttl", 1).parent
+    (folder / name).symlink_to("nowhere")
+    with pytest.raises(InvalidInput, match=name):
+        load(writer, folder)

@@ -111,7 +111,7 @@ def test_an_external_entity_is_not_read(loaded, tmp_path):
 def test_relative_iris_resolve_against_the_base_or_else_the_file(loaded, tmp_path):
     (quad,), notices = loaded("a.ttl", "<a> <urn:p> 1 .")
     assert (quad.subject.value, "--base" in notices) == ((tmp_path / "a").as_uri(), True)
-    (quad,), notices = loaded("a.ttl", "<a> <urn:p> 1 .", base="http://example.org/")
+    (quad,), notices = loaded("b.ttl", "<a> <urn:p> 1 .", base="http://example.org/")
     assert (quad.subject.value, notices) == ("http://example.org/a", "")
 
 

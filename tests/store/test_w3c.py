@@ -4,13 +4,14 @@ import io
 import tarfile
 
 import pytest
-from pyoxigraph import CanonicalizationAlgorithm, Dataset, RdfFormat, Store, parse
+from pyoxigraph import RdfFormat, Store, parse
 
 from boxql.errors import InvalidInput
 from boxql.store.export import export
 from boxql.store.loading import load
 from boxql.store.source import Source
 from tests.needs import shared
+from tests.store.datasets import canonical
 
 ROOT = "https://w3c.github.io/rdf-tests/"
 SUITES = {"rdf-n-triples": 70, "rdf-n-quads": 87, "rdf-turtle": 313, "rdf-trig": 356, "rdf-xml": 166}
@@ -25,12 +26,6 @@ ENTRIES = """PREFIX mf: <http://www.w3.org/2001/sw/DataAccess/tests/test-manifes
 def files():
     with tarfile.open(shared("w3c/rdf11-syntax-tests.tar.gz")) as archive:
         return {ROOT + member.name: archive.extractfile(member).read() for member in archive if member.isfile()}
-
-
-def canonical(quads):
-    dataset = Dataset(quads)
-    dataset.canonicalize(CanonicalizationAlgorithm.UNSTABLE)
-    return set(dataset)
 
 
 def exported(transaction, source):
