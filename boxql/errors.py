@@ -21,6 +21,10 @@ class LimitExceeded(BoxqlError):
     """The input is past a stated limit."""
 
 
+class ServiceFailed(BoxqlError):
+    """Another endpoint, which a query names in SERVICE, gave no answer."""
+
+
 class NoModel(BoxqlError):
     """A prediction was asked for, and there is no usable model."""
 

@@ -1,8 +1,9 @@
 """The graphs that a query reads, and running SPARQL on them."""
 
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from typing import Self
 
 from pyoxigraph import (
@@ -23,7 +24,11 @@ from boxql.grammar.tree import Tree, child, children, has_keyword, iri
 Term = NamedNode | BlankNode | Literal | Triple
 GraphName = NamedNode | BlankNode
 Graph = GraphName | DefaultGraph
+Functions = dict[NamedNode, Callable[..., Term | None]]
 Results = QuerySolutions | QueryBoolean | QueryTriples
+
+# Oxigraph looks into each graph of a list for each triple, which is quick only for so many.
+_FEW_GRAPHS = 4
 
 # As the only graph of a dataset, it gives one query what --union-default-graph gives all.
 UNION = NamedNode("urn:boxql:union")
@@ -31,17 +36,30 @@ UNION = NamedNode("urn:boxql:union")
 
 @dataclass(frozen=True)
 class Dataset:
-    """None stands for the store's own default graph, and for all of its named graphs."""
+    """None stands for the store's own default graph, and for all of its named graphs.
+
+    A `union` with no list is that of all graphs but the `hidden` ones, which only `Evaluator` knows to leave out.
+    """
 
     default: list[Graph] | None = None
     named: list[GraphName] | None = None
     union: bool = False
+    hidden: frozenset[NamedNode] = frozenset()
+
+    @property
+    def is_merged(self) -> bool:
+        return self.union if self.default is None else len(self.default) > 1
+
+    @classmethod
+    def of(cls, default: Iterable[NamedNode], named: Iterable[NamedNode]) -> Self:
+        """A graph that is named twice is there once."""
+        return cls([*dict.fromkeys(default)], [*dict.fromkeys(named)])
 
     @classmethod
     def requested(cls, default: Sequence[str], named: Sequence[str]) -> Self | None:
         """The dataset of a request's own parameters, which overrides the one in its text."""
         try:
-            return cls([*map(NamedNode, default)], [*map(NamedNode, named)]) if default or named else None
+            return cls.of(map(NamedNode, default), map(NamedNode, named)) if default or named else None
         except ValueError as error:
             raise InvalidInput(f"A graph of the request's dataset is not named by an IRI: {error}") from None
 
@@ -50,7 +68,7 @@ class Dataset:
         """The dataset that a query or update operation states with FROM, USING or WITH."""
         clauses = children(child(form, "datasets") or form, "dataset", "using")
         if clauses:
-            return cls(
+            return cls.of(
                 [name for clause in clauses if not has_keyword(clause, "NAMED") and (name := iri(clause))],
                 [name for clause in clauses if has_keyword(clause, "NAMED") and (name := iri(clause))],
             )
@@ -58,16 +76,22 @@ class Dataset:
 
     @classmethod
     def union_without(cls, store: Store, excluded: Set[NamedNode]) -> Self:
-        if not any(map(store.contains_named_graph, excluded)):
-            return cls(union=True)
-        return cls([DefaultGraph(), *(graph for graph in store.named_graphs() if graph not in excluded)], union=True)
+        hidden = frozenset(graph for graph in excluded if holds(store, graph))
+        some = list(islice(_graphs(store, excluded), _FEW_GRAPHS + 1))
+        if len(some) <= (_FEW_GRAPHS if hidden else 1):
+            return cls(some, union=True)
+        return cls(union=True, hidden=hidden)
+
+    def listed(self, store: Store) -> "Dataset":
+        """The same union, as a list."""
+        return Dataset([*_graphs(store, self.hidden)], union=True)
 
     def run(
         self,
         store: Store,
         text: str,
         base: str | None,
-        functions: dict[NamedNode, Callable[..., Term | None]] | None = None,
+        functions: Functions | None = None,
     ) -> Results:
         with evaluation_errors():
             return store.query(
@@ -80,9 +104,20 @@ class Dataset:
             )
 
 
+def holds(store: Store, graph: Graph, predicate: NamedNode | None = None) -> bool:
+    """Whether the graph has any triple, or any with this predicate."""
+    return next(store.quads_for_pattern(None, predicate, None, graph), None) is not None
+
+
+def _graphs(store: Store, excluded: Set[NamedNode]) -> Iterator[Graph]:
+    if holds(store, DefaultGraph()):
+        yield DefaultGraph()
+    yield from (graph for graph in store.named_graphs() if graph not in excluded)
+
+
 @contextmanager
 def evaluation_errors() -> Iterator[None]:
-    """For an unknown function, a SERVICE that fails and the like. Oxigraph raises some only while results are read."""
+    """For an unknown function and the like. Oxigraph raises some only while results are read."""
     try:
         yield
     except (OSError, RuntimeError, ValueError) as error:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from pyoxigraph import QuerySolutions
 
 from boxql.answer import guards
-from boxql.answer.blocks.evaluator import Evaluator
 from boxql.answer.blocks.lowering import Lowering, Report
 from boxql.answer.dataset import UNION, Dataset, Results, evaluation_errors
+from boxql.answer.evaluator import Evaluator
 from boxql.answer.explain import explanation
 from boxql.answer.query import Query
 from boxql.answer.syntax import check_without_hints, reason, refusal
@@ -106,14 +106,14 @@ class Engine:
     def _exact(self, snapshot: Snapshot, query: Query, parsed: Parsed | None) -> Answer:
         dataset = self._dataset(snapshot, query, parsed.tree if parsed else None)
         try:
-            results = dataset.run(snapshot.store, query.text, query.base)
+            results = Evaluator(snapshot.store, dataset, query.base).run(query.text)
         except SyntaxError as error:
             raise refusal(error, query.text, query.base) from None
         return Answer(results, cacheable=not parsed or _is_repeatable(parsed.tree))
 
     def _hinted(self, snapshot: Snapshot, query: Query, parsed: Parsed, *, whole: bool = False) -> Answer:
         tree = parsed.tree
-        check_without_hints(snapshot.store, parsed, query.base)
+        check_without_hints(parsed, query.base)
         if whole:
             hint_select(tree)
         normalise(tree)

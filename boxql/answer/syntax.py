@@ -1,6 +1,7 @@
 """Oxigraph has the last word on what is valid. This gets that word, pointing into the text that the user sent."""
 
 import re
+from contextlib import suppress
 
 from pyoxigraph import Store
 
@@ -9,11 +10,12 @@ from boxql.grammar.faults import find_fault
 from boxql.grammar.parser import Parsed, parse_query
 from boxql.grammar.tree import find, tokens
 
+_EMPTY = Store()
 _POSITION = re.compile(r"error at (\d+):(\d+): ")
 _SENTENCE = re.compile(r"[A-Za-z][^,\"']* [^,\"']* [^,\"]*[a-zA-Z.]")
 
 
-def check_without_hints(store: Store, parsed: Parsed, base: str | None) -> None:
+def check_without_hints(parsed: Parsed, base: str | None) -> None:
     """Has Oxigraph parse the query with spaces in place of its hints, which keeps every line and column."""
     pieces, done = list[str](), 0
     for token in (token for hint in find(parsed.tree, "hint") for token in tokens(hint)):
@@ -22,12 +24,16 @@ def check_without_hints(store: Store, parsed: Parsed, base: str | None) -> None:
         done = token.start_pos + len(token)
     text = "".join(pieces) + parsed.text[done:]
     try:
-        # These arguments contradict each other, which pyoxigraph finds once it has parsed and before it runs anything.
-        store.query(text, base_iri=base, use_default_graph_as_union=True, default_graph=[])
-    except ValueError:
-        return
+        check_syntax(text, base)
     except SyntaxError as error:
         raise refusal(error, text, base) from None
+
+
+def check_syntax(text: str, base: str | None) -> None:
+    """Raises Oxigraph's own SyntaxError."""
+    # These arguments contradict each other, which pyoxigraph finds once it has parsed and before it runs anything.
+    with suppress(ValueError):
+        _EMPTY.query(text, base_iri=base, use_default_graph_as_union=True, default_graph=[])
 
 
 def refusal(error: SyntaxError, text: str, base: str | None) -> InvalidInput:

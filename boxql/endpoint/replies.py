@@ -7,12 +7,12 @@ from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import quote
 
-from boxql.errors import BoxqlError, FolderError, Forbidden, NoModel
+from boxql.errors import BoxqlError, FolderError, Forbidden, NoModel, ServiceFailed
 
 Headers = list[tuple[str, str]]
 
 STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
-ERROR_STATUS = {Forbidden: 403, NoModel: 503, FolderError: 507}
+ERROR_STATUS = {Forbidden: 403, ServiceFailed: 502, NoModel: 503, FolderError: 507}
 TEXT = ("Content-Type", "text/plain; charset=utf-8")
 # A smaller body fits one packet as it is.
 COMPRESS_FROM = 1400

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from math import prod
 
 from boxql import limits
-from boxql.answer.blocks.evaluator import Evaluator, Solution
+from boxql.answer.evaluator import Evaluator, Solution
 from boxql.errors import LimitExceeded
 from boxql.grammar.context import Section, elements_of, factors
 from boxql.grammar.scope import binds

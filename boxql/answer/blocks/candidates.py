@@ -11,10 +11,10 @@ from pyoxigraph import Variable
 
 from boxql import limits
 from boxql.answer.blocks.anchors import Anchors, Table
-from boxql.answer.blocks.evaluator import Evaluator, Solution
 from boxql.answer.blocks.predicted import Row, picker, row_number, rows_table
 from boxql.answer.blocks.stored import groups_using
 from boxql.answer.dataset import GraphName, Term
+from boxql.answer.evaluator import Evaluator, Solution
 from boxql.answer.question import Entity, Question
 from boxql.grammar.block import Block
 from boxql.grammar.scope import binds, mentions

@@ -6,8 +6,8 @@ from itertools import islice
 from pyoxigraph import QuerySolutions
 
 from boxql import limits
-from boxql.answer.blocks.evaluator import Evaluator
 from boxql.answer.dataset import evaluation_errors
+from boxql.answer.evaluator import Evaluator
 from boxql.grammar.parser import parse_query
 from boxql.grammar.scope import columns, is_changing
 from boxql.grammar.tree import Tree, children, find, leaves, paths, word, write

@@ -14,12 +14,12 @@ from boxql.answer.blocks.anchors import Anchors, Table
 from boxql.answer.blocks.candidates import Candidates
 from boxql.answer.blocks.changing import fix_changing
 from boxql.answer.blocks.cut import best_rows
-from boxql.answer.blocks.evaluator import Evaluator
 from boxql.answer.blocks.graphs import graphs_of
 from boxql.answer.blocks.predicted import rows_table
 from boxql.answer.blocks.sieves import matching, may_reject, not_stored
 from boxql.answer.blocks.stored import stored_pattern
 from boxql.answer.dataset import Graph, GraphName, Term
+from boxql.answer.evaluator import Evaluator
 from boxql.answer.question import Entity
 from boxql.grammar.block import Block
 from boxql.grammar.confidence import is_shown

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pyoxigraph import Literal
 
-from boxql.answer.blocks.evaluator import Cell, Evaluator, Solution
+from boxql.answer.evaluator import Cell, Evaluator, Solution
 from boxql.answer.question import Witness
 from boxql.grammar.hint import Hint
 

@@ -5,8 +5,8 @@ from functools import cache
 
 from boxql.answer.blocks.candidates import Candidates
 from boxql.answer.blocks.cut import Sieve
-from boxql.answer.blocks.evaluator import Evaluator, Solution
 from boxql.answer.blocks.predicted import Row, picker, row_number, rows_table
+from boxql.answer.evaluator import Evaluator, Solution
 from boxql.grammar.block import Block
 from boxql.grammar.context import Context, in_graph
 from boxql.grammar.scope import mentions

@@ -6,16 +6,15 @@ from typing import Any
 
 from pyoxigraph import QueryResultsFormat, QuerySolutions, QueryTriples, RdfFormat
 
+from boxql.answer.dataset import evaluation_errors
 from boxql.answer.engine import Answer
 from boxql.endpoint.negotiation import GRAPHS, SOLUTIONS, not_acceptable
-from boxql.endpoint.replies import Refusal
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.child import Emit, work
 from boxql.endpoint.workers.engines import ExactEngine, ModelEngine
 from boxql.endpoint.workers.jobs import Ask, Dump, Read, Result
 from boxql.endpoint.workers.sink import stream
 from boxql.endpoint.workers.targets import require_graph
-from boxql.errors import InvalidInput
 from boxql.store.export import export
 from boxql.store.snapshot import Snapshot, newest
 
@@ -58,12 +57,8 @@ def _send(answer: Answer, snapshot: Snapshot, ask: Ask, emit: Emit) -> Result | 
     syntax: Any = (RdfFormat if triples else QueryResultsFormat).from_media_type(media_type)
     result = Result(media_type, snapshot.version, answer.model, answer.notices, answer.cacheable)
     # Oxigraph evaluates as it writes, so this is where a query fails.
-    try:
+    with evaluation_errors():
         last = stream(result, partial(answer.results.serialize, format=syntax), emit)
-    except OSError as error:
-        raise Refusal(502, f"The query could not be finished: {error}") from None
-    except (RuntimeError, SyntaxError, ValueError) as error:
-        raise InvalidInput(f"The query could not be finished: {error}") from None
     if isinstance(last, Result) and isinstance(answer.results, QuerySolutions) and not answer.model and _is_empty(last):
         return last._replace(notices=(*last.notices, NO_ROWS))
     return last

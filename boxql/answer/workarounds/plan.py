@@ -1,0 +1,76 @@
+"""From a query's text to the text that Oxigraph answers rightly."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from pyoxigraph import NamedNode
+
+from boxql.answer.workarounds import arithmetic, functions, lookups, merging, regexes, triples
+from boxql.answer.workarounds.rewriting import Lookup, Rewriting, select
+from boxql.grammar.parser import parse_query
+from boxql.grammar.scope import binds, mentions, unused
+from boxql.grammar.tree import Tree, body, children, find, has_keyword
+
+# Patterns first, since the rewrites of expressions put one node in two places.
+REWRITES = (
+    lookups.run_in_each_graph,
+    lookups.fetch_services,
+    triples.expand_triples,
+    functions.scope_blank_nodes,
+    merging.match_once,
+    functions.concatenate_any_term,
+    regexes.follow_xpath,
+    arithmetic.compute_exactly,
+)
+# What the rewritten queries call.
+FUNCTIONS = {**arithmetic.FUNCTIONS, **regexes.FUNCTIONS}
+
+# Parsing costs more than a small query takes to run, so the plans of short texts are remembered.
+_REMEMBERED_CHARACTERS = 8192
+
+
+class Plan(NamedTuple):
+    """The fields are those of `Rewriting`."""
+
+    text: str
+    lookups: tuple[Lookup, ...]
+    predicates: frozenset[NamedNode | None]
+    closures: frozenset[NamedNode | None]
+
+
+def plan(
+    text: str,
+    base: str | None,
+    is_merged: bool,
+    hidden: frozenset[NamedNode] = frozenset(),
+    screened: frozenset[NamedNode | None] = frozenset(),
+) -> Plan:
+    return (_remembered if len(text) <= _REMEMBERED_CHARACTERS else _plan)(text, base, is_merged, hidden, screened)
+
+
+def _plan(
+    text: str, base: str | None, is_merged: bool, hidden: frozenset[NamedNode], screened: frozenset[NamedNode | None]
+) -> Plan:
+    tree = parse_query(text, base).tree
+    query = Rewriting(tree, unused(tree), is_merged, hidden, screened)
+    wheres = [
+        (where, mentions(*children(form, "where", "values")))
+        for *_, form, where in query.paths("where")
+        if _takes_all_variables(form)
+    ]
+    for rewrite in REWRITES:
+        rewrite(query)
+    for where, own in wheres:
+        if (bound := binds(where)) - own:
+            where.children[-1] = select(bound & own or {next(query.fresh)}, body(where))
+    return Plan(query.text(tree), tuple(query.lookups), frozenset(query.predicates), frozenset(query.closures))
+
+
+_remembered = lru_cache(maxsize=512)(_plan)
+
+
+def _takes_all_variables(form: Tree) -> bool:
+    """Whether a variable that a rewrite adds would show: in `SELECT *`, `DESCRIBE *` or `COUNT(DISTINCT *)`."""
+    clauses = children(form, "select", "describe", "having", "order_by")
+    counts = [count for clause in clauses for count in find(clause, "aggregate") if has_keyword(count, "DISTINCT")]
+    return any(has_keyword(part, "STAR") for part in (*clauses, *counts))

@@ -1,0 +1,42 @@
+"""Tells the queries that no rewrite would change, without the cost of a parse tree."""
+
+import re
+
+from boxql.answer.workarounds.arithmetic import WIDE
+
+# Strings, IRIs, local names and comments, in which nothing is a keyword or an operator.
+_TERMS = re.compile(
+    r""" <[a-z][a-z0-9+.-]*:[^<>"{}|^`\x00-\x20]*>
+    | :(?:[\w%:-]+|\\.|\.+(?=\w))*+
+    | \"\"\"(?:"{0,2}(?:[^"\\]|\\.))*+\"\"\" | '''(?:'{0,2}(?:[^'\\]|\\.))*+'''
+    | "(?:[^"\\\r\n]+|\\.)*+" | '(?:[^'\\\r\n]+|\\.)*+'
+    | \#[^\r\n]* """,
+    re.VERBOSE | re.DOTALL,
+)
+# The usual search for a word, which Oxigraph gets right.
+_SIMPLE_REGEX = re.compile(
+    r"""regex\s*\(\s* (?:\?\w+|str\(\?\w+\)) \s*,\s*
+    (["']) (?:[\w ^$|:/@-]|\.[*+]?){0,100} \1 (?:\s*,\s*\1i\1)? \s*\)""",
+    re.VERBOSE,
+)
+_WORDS = ("regex", "replace", "group_concat", "bnode", "service")
+_SUSPECT = re.compile(
+    r""" (?: [?$]\w++ | [\d)] | \^\^[\w-]*: ) \s* [-+*/]           # Arithmetic
+    | (?: [:)] | \ba ) \s* (?: \* | \?(?!\w) ) | (?<!\|)\|(?!\|)    # Paths with *, ? or |
+    | graph \s* [?$]\w++ (?! \s* \{ [^{}()]+ \} )                   # GRAPH with more than triples in it
+    | distinct \s* \* \s* \) """,
+    re.VERBOSE,
+)
+
+
+def is_trusted(text: str) -> bool:
+    """True only if Oxigraph answers the query rightly on a single default graph. False decides nothing."""
+    letters = text.lower()
+    if "regex" in letters:
+        letters = _SIMPLE_REGEX.sub("()", letters)
+    skeleton = _TERMS.sub(_shrunk, letters)
+    return not (WIDE.search(text) or any(word in skeleton for word in _WORDS) or _SUSPECT.search(skeleton))
+
+
+def _shrunk(term: re.Match[str]) -> str:
+    return " " if term[0][0] == "#" else ":"
