@@ -31,14 +31,8 @@ _DOUBLED_LEVELS = 3
 
 _PRODUCTS = {"*": operator.mul, "/": operator.truediv}
 _SUMS = {"+": operator.add, "-": operator.sub}
-_TESTS: dict[str, Callable[[Any, Any], Any]] = {
-    "=": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    ">": operator.gt,
-    "<=": operator.le,
-    ">=": operator.ge,
-}
+_TESTS: dict[str, Callable[[Any, Any], Any]] = {"=": operator.eq, "!=": operator.ne}
+_TESTS |= {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge}
 _BY_PRECEDENCE = (_PRODUCTS, _SUMS, _TESTS)
 
 
