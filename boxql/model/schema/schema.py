@@ -1,0 +1,145 @@
+"""The schema of one dataset, asked in ids. Facts are [n, 3] arrays of subject, predicate and object."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from boxql.embed.graph import Flags, Graph, Ids, ascending, distinct
+from boxql.model.schema.axioms import Axioms, Stated
+from boxql.model.schema.constraints import NO_FACTS, Constraint, hierarchies, negative_assertions, property_constraints
+from boxql.model.schema.disjoint import Classes
+from boxql.model.schema.entailment import Entailment
+from boxql.model.schema.joins import Joins
+from boxql.model.schema.paths import Paths, as_facts
+from boxql.model.schema.reason import Reason
+from boxql.model.schema.shapes import Shapes
+from boxql.model.vocabulary import Vocabulary
+
+
+class Check(NamedTuple):
+    """A constraint as it applies to one predicate."""
+
+    constraint: Constraint
+    is_inverse: bool
+    is_learned: bool = False
+
+    def ends(self, facts: Ids) -> tuple[Ids, Ids]:
+        return (facts[:, 2], facts[:, 0]) if self.is_inverse else (facts[:, 0], facts[:, 2])
+
+
+class Schema:
+    """What a predicate needs is worked out when it is first asked about. No closure is ever built."""
+
+    def __init__(self, entailment: Entailment, constraints: Iterable[Constraint], joins: Joins) -> None:
+        self._entailment, self._joins = entailment, joins
+        self._stated: dict[int, list[Check]] = defaultdict(list)
+        for constraint in constraints:
+            for relation in constraint.relations:
+                self._stated[relation >> 1].append(Check(constraint, bool(relation & 1)))
+        self._trusted: dict[int, list[Check]] = {}
+        # By predicate. A flag falls once it is known that there is nothing to do, which is the fast path.
+        self._may_entail, self._may_forbid = np.ones((2, len(entailment.predicates)), bool)
+
+    @classmethod
+    def of(cls, graph: Graph, vocabulary: Vocabulary, stated: Stated) -> Self:
+        """`stated` is not kept, and so neither is the snapshot behind it."""
+
+        def entity(term: Any) -> int | None:
+            number = vocabulary.entities.ids.get(term)
+            return number if number is not None and number < graph.entities else None
+
+        axioms = Axioms(stated)
+        entailment = Entailment(Paths(graph), vocabulary.predicates, axioms)
+        constraints = [
+            *negative_assertions(entailment, axioms, entity),
+            *property_constraints(entailment, axioms),
+            *Shapes(entailment, axioms, entity).constraints(),
+            *Classes(entailment, axioms, entity).constraints(),
+            *hierarchies(entailment),
+        ]
+        return cls(entailment, constraints, Joins(entailment, vocabulary.entities.terms, stated))
+
+    def follow(self, sources: Ids, relations: Ids) -> tuple[Ids, Ids]:
+        """The entailed answers to one-hop questions, as ascending (question number, answer) pairs.
+
+        Stored answers may be among them. A question that has very many gets the nearest: see `paths.MOST_EDGES`.
+        """
+        paths, keys = self._entailment.paths, []
+        for predicate, rows in self._entailed(relations >> 1):
+            for relation in 2 * predicate, 2 * predicate + 1:
+                asked = rows[relations[rows] == relation]
+                for rule in self._entailment.rules(relation) if len(asked) else ():
+                    number, answer = paths.reach(rule.path, sources[asked])
+                    keys.append(asked[number] * paths.graph.entities + answer)
+        return np.divmod(ascending(np.concatenate(keys)), paths.graph.entities) if keys else (sources[:0], sources[:0])
+
+    def entails(self, facts: Ids) -> Flags:
+        """Which follow from the stored facts. A stored one must follow from the others."""
+        found = np.zeros(len(facts), bool)
+        for predicate, rows in self._entailed(facts[:, 1]):
+            found[rows] = self._entailment.holds(2 * predicate, facts[rows, 0], facts[rows, 2], 2 * predicate)
+        return found
+
+    def forbids(self, facts: Ids) -> Flags:
+        """Which go against a trusted axiom, or misuse a joining node. A stored fact is judged as if it were not."""
+        found = np.zeros(len(facts), bool)
+        for predicate, rows in _by_predicate(facts[:, 1], self._may_forbid):
+            some = facts[rows]
+            for check in self._checks(predicate):
+                found[rows[self._violated(check, some)]] = True
+        return found
+
+    def breaches(self) -> Ids:
+        """The stored facts that break a trusted axiom."""
+        paths, found = self._entailment.paths, [NO_FACTS]
+        for relation in paths.used(2 * predicate for predicate in self._stated):
+            subjects, objects = paths.stored(relation)
+            facts = as_facts(np.c_[subjects, np.full(len(subjects), relation), objects])
+            checks = (check for check in self._stated[relation >> 1] if check.constraint.is_trusted)
+            found += [facts[self._violated(check, facts)] for check in checks]
+        return distinct(np.concatenate(found))
+
+    def reason(self, fact: Ids) -> Reason | None:
+        """Why it is forbidden, or else why it is entailed."""
+        subject, predicate, object_ = map(int, fact)
+        facts = np.array([[subject, predicate, object_]])
+        for check in self._checks(predicate):
+            if self._violated(check, facts)[0]:
+                words, against = check.constraint.explain(*(int(end[0]) for end in check.ends(facts)))
+                return Reason(False, (words,), against)
+        return self._entailment.reason(2 * predicate, subject, object_, 2 * predicate)
+
+    def _entailed(self, predicates: Ids) -> Iterator[tuple[int, Ids]]:
+        for predicate, rows in _by_predicate(predicates, self._may_entail):
+            self._may_entail[predicate] = adds = self._entailment.adds_to(2 * predicate)
+            if adds:
+                yield predicate, rows
+
+    def _checks(self, predicate: int) -> list[Check]:
+        if predicate not in self._trusted:
+            learned = [Check(constraint, False, True) for constraint in self._joins.constraints(2 * predicate)]
+            checks = [check for check in (*self._stated.get(predicate, ()), *learned) if check.constraint.is_trusted]
+            self._trusted[predicate], self._may_forbid[predicate] = checks, bool(checks)
+        return self._trusted[predicate]
+
+    def _violated(self, check: Check, facts: Ids) -> Flags:
+        """What is entailed wins over what was only learned."""
+        found = check.constraint.violated(*check.ends(facts))
+        if check.is_learned and found.any():
+            found[found] = ~self.entails(facts[found])
+        return found
+
+
+def _by_predicate(predicates: Ids, wanted: Flags) -> list[tuple[int, Ids]]:
+    """Each wanted predicate that is there, with its rows."""
+    if not len(rows := wanted[predicates].nonzero()[0]):
+        return []
+    some = predicates[rows]
+    if (some == some[0]).all():
+        return [(int(some[0]), rows)]
+    order = np.argsort(some, kind="stable")
+    return [
+        (int(predicates[part[0]]), part) for part in np.split(rows[order], np.flatnonzero(np.diff(some[order])) + 1)
+    ]
