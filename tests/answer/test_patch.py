@@ -89,3 +89,20 @@ def test_a_patch_of_random_verdicts_changes_just_those_facts(judged):
     )
     _, theirs = judged(" ".join(stored), verdicts)
     assert same(theirs, " ".join((stored | accepted) - rejected))
+
+
+def test_a_verdict_on_a_restriction_is_written_as_one(judged):
+    def some(filler):
+        owl = "http://www.w3.org/2002/07/owl#"
+        return f"a <{owl}Restriction> ; <{owl}onProperty> :p ; <{owl}someValuesFrom> {filler}"
+
+    under, link = f"<{rdflib.RDFS.subClassOf}>", "<urn:boxql:subClassOf-some:http://example.org/p>"
+    shared = f"_:shared {some(':Y')} . :B {under} _:shared ."
+    made, theirs = judged(
+        f":A {under} [ {some(':X')} ], [ {some(':Kept')} ], _:shared . {shared} :g {{ :C {under} :B }}",
+        f"""INSERT DATA {{
+            GRAPH b:accepted {{ :A {link} :Kept . :C {link} :New }} GRAPH b:rejected {{ :A {link} :X, :Y, :Never }}
+        }}""",
+    )
+    assert made.text.startswith("# Facts to delete: 2. Facts to insert: 1.\n")
+    assert same(theirs, f":A {under} [ {some(':Kept')} ] . {shared} :g {{ :C {under} :B, [ {some(':New')} ] }}")

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad, Store
 
+from boxql.answer.patch import restrictions
 from boxql.answer.patch.blank_nodes import blank_nodes, description, pattern
 from boxql.model.options import TrainingOptions
+from boxql.model.schema.restrictions import restricted
 from boxql.store.snapshot import Snapshot
 from boxql.store.terms import placed
 from boxql.store.verdicts import ACCEPTED, REJECTED, VERDICTS
@@ -30,8 +32,10 @@ def patch(folder: Path, snapshot: Snapshot) -> Patch:
     store, aside = snapshot.store, TrainingOptions.read(folder).excluded | VERDICTS
     rejected = {quad.triple for quad in store.quads_for_pattern(None, None, None, REJECTED)}
     deleted = {quad for fact in rejected for quad in store.quads_for_pattern(*fact) if quad.graph_name not in VERDICTS}
+    deleted |= {placed(fact, graph) for fact in rejected for graph in restrictions.graphs_with(store, fact, VERDICTS)}
     accepted = (quad for quad in store.quads_for_pattern(None, None, None, ACCEPTED) if quad.triple not in rejected)
     missing = [quad for quad in accepted if not any(_graphs(store.quads_for_pattern(*quad.triple), aside))]
+    missing = [quad for quad in missing if not any(restrictions.graphs_with(store, quad.triple, aside))]
 
     changes: list[tuple[str, Quad, list[Quad]]] = [("DELETE", quad, [*_written(snapshot, [quad])]) for quad in deleted]
     graph_of = cache(partial(_commonest_graph, store, aside))
@@ -46,9 +50,12 @@ def patch(folder: Path, snapshot: Snapshot) -> Patch:
     ground: dict[str, list[Quad]] = defaultdict(list)
     operations, left_out, counts = [], [], Counter[str]()
     for verb, quad, forms in sorted(changes, key=lambda change: (change[0], str(change[1]))):
-        if not blank_nodes(quad):
+        is_restriction = restricted(quad.predicate) and quad not in store
+        if is_restriction and not blank_nodes(quad):
+            operations.append(restrictions.operation(verb, quad))
+        elif not blank_nodes(quad):
             ground[verb] += forms
-        elif around := description(store, quad, unusable=deleted, aside=aside):
+        elif not is_restriction and (around := description(store, quad, unusable=deleted, aside=aside)):
             operations.append(_modify(verb, forms, [*_written(snapshot, around)]))
         else:
             left_out.append(f"{verb} {quad.triple}")
