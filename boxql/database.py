@@ -4,7 +4,6 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace as changed
 from pathlib import Path
 from typing import Any, Self
 
@@ -66,9 +65,12 @@ class Database:
         _warn(notice for file in loaded for notice in file.notices)
         return sum(file.added for file in loaded)
 
-    def train(self, *, progress: Callable[[Progress], None] = lambda _: None, **options: Any) -> dict[str, Any]:
+    def train(
+        self, *, progress: Callable[[Progress], None] = lambda _: None, reset_options: bool = False, **options: Any
+    ) -> dict[str, Any]:
         """Trains a model, and returns its quality. Options are the fields of `TrainingOptions`, and are saved."""
-        return train_folder(self.folder, changed(TrainingOptions.read(self.folder), **options), progress).quality
+        saved = TrainingOptions() if reset_options else TrainingOptions.read(self.folder)
+        return train_folder(self.folder, saved.updated(**options), progress).quality
 
     def query(
         self,

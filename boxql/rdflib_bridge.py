@@ -1,8 +1,10 @@
 """Between rdflib's graphs and results, and Oxigraph's."""
 
+from collections.abc import Iterator
+
 import pyoxigraph as ox
 import rdflib
-from rdflib.query import Result
+from rdflib.query import Result, ResultRow
 from rdflib.term import Identifier
 
 from boxql.errors import InvalidInput
@@ -19,12 +21,18 @@ def to_source(graph: rdflib.Graph, base: str | None) -> Source:
     return Source.from_bytes(content, format, base, "The graph")
 
 
+class _Solutions(Result):
+    def __iter__(self) -> Iterator[ResultRow]:
+        """rdflib's own leaves out the rows in which nothing is bound."""
+        return (ResultRow(row, self.vars or []) for row in self.bindings)
+
+
 def to_result(results: ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples) -> Result:
     if isinstance(results, ox.QueryBoolean):
         result = Result("ASK")
         result.askAnswer = bool(results)
     elif isinstance(results, ox.QuerySolutions):
-        result = Result("SELECT")
+        result = _Solutions("SELECT")
         result.vars = names = [rdflib.Variable(variable.value) for variable in results.variables]
         result.bindings = [
             {name: _term(term) for name, term in zip(names, row, strict=True) if term is not None} for row in results

@@ -84,3 +84,9 @@ def test_threads_lose_no_update_and_another_handle_sees_them(db):
         for thread in threads:
             thread.join()
         assert [row.n.value for row in reader.query("SELECT ?n { ?c ?p ?n }")] == [8]
+
+
+def test_rows_in_which_nothing_is_bound_are_rows(tmp_path):
+    with boxql.open(tmp_path) as db:
+        rows = db.query("SELECT ?x { VALUES ?x { UNDEF 1 UNDEF } }")
+    assert (len(rows), [row.x and row.x.value for row in rows]) == (3, [None, 1, None])

@@ -3,14 +3,15 @@
 import sys
 from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import islice
+from typing import cast
 
 from pyoxigraph import Literal, NamedNode, QueryBoolean, QueryResultsFormat, QuerySolutions, QueryTriples, RdfFormat
-from pyoxigraph import serialize as serialize_graph
 
 from boxql.answer.engine import Answer
 from boxql.cli.terminal import printable
 from boxql.errors import InvalidInput
 from boxql.store.names import prefixed
+from boxql.store.writing import write_results
 
 # Nobody reads more on a terminal, and laying out a table takes about a millisecond a row.
 TABLE_ROWS = 1000
@@ -23,13 +24,13 @@ def print_results(answer: Answer, format: str | None, prefixes: dict[str, str]) 
     if isinstance(results, QueryTriples):
         if format and format not in GRAPH_FORMATS:
             raise InvalidInput(f"A graph cannot be written as {format}. Use --format turtle, xml or json.")
-        serialize_graph(results, output, GRAPH_FORMATS[format or "turtle"], prefixes=prefixes)
+        write_results(results, output, GRAPH_FORMATS[format or "turtle"], prefixes)
         return
     format = format or ("table" if sys.stdout.isatty() else "tsv")
     if format == "turtle":
         raise InvalidInput("Only CONSTRUCT and DESCRIBE give a graph. Use --format table, json, csv, tsv or xml.")
     if format != "table":
-        results.serialize(output, QueryResultsFormat.from_extension(format))
+        write_results(results, output, cast(QueryResultsFormat, QueryResultsFormat.from_extension(format)))
         if format in ("json", "xml") or isinstance(results, QueryBoolean):
             output.write(b"\n")
     elif isinstance(results, QuerySolutions):

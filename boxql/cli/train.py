@@ -1,7 +1,6 @@
 """`boxql train`."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,7 +38,7 @@ def training_options(folder: Path, given: dict[str, Any]) -> "TrainingOptions":
     from boxql.model.options import TrainingOptions
 
     changes = {name: value for name, value in given.items() if value not in (None, ())}
-    how = replace(TrainingOptions() if changes.pop("reset_options") else TrainingOptions.read(folder), **changes)
+    how = (TrainingOptions() if changes.pop("reset_options") else TrainingOptions.read(folder)).updated(**changes)
     how.method.heed(changes)
     return how
 

@@ -3,10 +3,11 @@
 import io
 import uuid
 from pathlib import PurePath
+from urllib.parse import quote, unquote_to_bytes, urlsplit
 
 from flask import request
-from pyoxigraph import RdfFormat
 from werkzeug.formparser import FormDataParser
+from werkzeug.urls import uri_to_iri
 
 from boxql import limits
 from boxql.endpoint.backend import Backend
@@ -17,7 +18,7 @@ from boxql.endpoint.results import result_reply, wants_gzip
 from boxql.endpoint.workers.jobs import Document, Drop, Dump, Upload
 from boxql.errors import InvalidInput
 from boxql.store.loading import iri
-from boxql.store.source import rdf_format
+from boxql.store.source import is_generic, rdf_format
 
 
 def read_graph(backend: Backend, direct: bool) -> Reply:
@@ -51,16 +52,27 @@ def _target(direct: bool) -> str | None:
     """The graph that the URL names: by its own path, by `graph` or by `default`. None is the whole store."""
     parameters = decode_parameters(request.query_string)
     named = [iri(name, "The graph").value for name in parameters.get("graph", ())]
-    named += ["default"] * ("default" in parameters) + [request.base_url] * direct
+    named += ["default"] * ("default" in parameters)
+    named += [_own_url()] if direct else []
     if len(named) > 1:
         raise InvalidInput("The URL names more than one graph. Use one of ?graph=IRI, ?default, or a path of its own.")
     return named[0] if named else None
 
 
+def _own_url() -> str:
+    """WSGI decodes the path. Where the server also passes it on as it was sent, `a%2Fb` stays apart from `a/b`."""
+    environ = request.environ
+    path = (environ.get("SCRIPT_NAME", "") + environ["PATH_INFO"]).encode("latin-1")
+    sent = urlsplit(environ.get("RAW_URI") or environ.get("REQUEST_URI") or "").path.encode("latin-1")
+    segments = map(unquote_to_bytes, sent.split(b"/")) if unquote_to_bytes(sent) == path else path.split(b"/")
+    quoted = "/".join(quote(segment, safe="!$&'()*+,:;=@") for segment in segments)
+    return uri_to_iri(request.host_url.rstrip("/") + quoted)
+
+
 def _documents() -> tuple[Document, ...]:
     body = read_body(request.environ, limits.UPLOAD_BYTES, may_write=lambda _: True)
     if request.mimetype != "multipart/form-data":
-        return (_document(rdf_format(request.mimetype), request.mimetype, body),)
+        return (_document(request.mimetype, body),)
     try:
         _, _, files = FormDataParser(silent=False).parse(
             io.BytesIO(body), request.mimetype, len(body), request.mimetype_params
@@ -72,13 +84,14 @@ def _documents() -> tuple[Document, ...]:
     documents = []
     for _, file in files.items(multi=True):
         # Browsers and curl call a file of a type that they do not know application/octet-stream.
-        syntax = rdf_format(PurePath(file.filename or "").suffix[1:]) or rdf_format(file.mimetype)
-        documents.append(_document(syntax, file.mimetype, file.read()))
+        extension = PurePath(file.filename or "").suffix[1:]
+        documents.append(_document(extension if rdf_format(extension) else file.mimetype, file.read()))
     return tuple(documents)
 
 
-def _document(syntax: RdfFormat | None, media_type: str, content: bytes) -> Document:
-    if syntax is None:
+def _document(name: str, content: bytes) -> Document:
+    """`name` is a media type, or an extension."""
+    if (syntax := rdf_format(name)) is None:
         known = ", ".join(dict.fromkeys(GRAPHS.values()))
-        raise Refusal(415, f"The Content-Type {media_type!r} is not an RDF syntax. Use one of {known}.")
-    return Document(syntax.media_type, content)
+        raise Refusal(415, f"The Content-Type {name!r} is not an RDF syntax. Use one of {known}.")
+    return Document(syntax.media_type, content, is_generic(name))

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -81,6 +81,11 @@ class TrainingOptions:
             return cls()
         except (ValueError, TypeError, KeyError) as error:
             raise FolderError(f"{path} is damaged ({error}). Delete it, and give the training options again") from None
+
+    def updated(self, **given: Any) -> Self:
+        """A graph that is excluded stays so: it may hold guesses, which would be learned from as facts."""
+        given["exclude_graphs"] = tuple(dict.fromkeys([*self.exclude_graphs, *given.get("exclude_graphs", ())]))
+        return replace(self, **given)
 
     def save(self, folder: Path) -> None:
         write_atomically(folder / "training.json", json.dumps(asdict(self)))

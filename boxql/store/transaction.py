@@ -74,6 +74,11 @@ class Transaction:
                     self._note(Change(False, stored))
                     self.store.remove(quad)
 
+    @property
+    def has_forms(self) -> bool:
+        """Whether any literal may be stored in another form than it was written."""
+        return bool(self._forms)
+
     def as_written(self, quads: Iterable[Quad]) -> Iterator[Quad]:
         """See `Snapshot.as_written`."""
         return forms.as_written(self._forms, quads)

@@ -6,7 +6,19 @@ from functools import lru_cache
 from itertools import groupby
 from typing import IO, Any, cast
 
-from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, Triple, serialize
+from pyoxigraph import (
+    BlankNode,
+    Literal,
+    NamedNode,
+    Quad,
+    QueryBoolean,
+    QueryResultsFormat,
+    QuerySolutions,
+    QueryTriples,
+    RdfFormat,
+    Triple,
+    serialize,
+)
 
 from boxql.errors import InvalidInput
 from boxql.store.forms import XSD, literal_of
@@ -30,17 +42,32 @@ def write_rdf(
 ) -> None:
     """Raises if the syntax cannot hold a statement. What was written until then is not a whole document."""
     if format == RdfFormat.RDF_XML:
-        output = well_formed(output)
+        output = _well_formed(output)
         for piece in _RdfXml(prefixes).pieces(statements):
             output.write(piece.encode())
         return
     if format in (RdfFormat.N3, RdfFormat.JSON_LD):
         statements = _without_rdf_12(statements, format)
-    # In JSON-LD, a prefix such as `geo` or `urn` would change the IRIs of that scheme, and no IRI is shortened by one.
-    serialize(statements, output, format, prefixes={} if format == RdfFormat.JSON_LD else dict(prefixes))
+    serialize(statements, output, format, prefixes=dict(prefixes))
 
 
-def well_formed(output: IO[bytes]) -> IO[bytes]:
+def write_results(
+    results: QuerySolutions | QueryBoolean | QueryTriples,
+    output: IO[bytes],
+    format: RdfFormat | QueryResultsFormat,
+    prefixes: Mapping[str, str] | None = None,
+) -> None:
+    """A query's results, in a format of their kind."""
+    if isinstance(format, QueryResultsFormat):
+        assert not isinstance(results, QueryTriples)
+        results.serialize(_well_formed(output) if format == QueryResultsFormat.XML else output, format)
+    elif prefixes or format in (RdfFormat.RDF_XML, RdfFormat.N3, RdfFormat.JSON_LD):
+        write_rdf(cast(QueryTriples, results), output, format, prefixes or {})
+    else:  # Faster, since no triple passes through Python.
+        cast(QueryTriples, results).serialize(output, format)
+
+
+def _well_formed(output: IO[bytes]) -> IO[bytes]:
     """A file for Oxigraph to write XML to. It would write any character as it is."""
     return cast(IO[bytes], _XmlOutput(output))
 

@@ -1,8 +1,8 @@
+import gzip
 import tarfile
 import threading
 from collections import defaultdict
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -12,12 +12,15 @@ from boxql.answer.engine import Engine, EngineSettings
 from boxql.answer.query import Query
 from boxql.answer.update import update
 from boxql.errors import BoxqlError, Forbidden, InvalidInput
+from boxql.store.forms import XSD, literal_of
 from boxql.store.writer import Writer
 from tests.graphs import PREFIXES
 from tests.needs import shared
 
 START = """INSERT DATA { :ada :worksAt :acme ; :knows :bo, [ :name "N" ] ; :age 41 . :bo :worksAt :acme ; :age 42 .
     GRAPH :g { :cy :worksAt :zeta } GRAPH :h { :cy :age 7 } } ; CREATE GRAPH :empty"""
+TAGLESS = "INSERT DATA { :a :b 'x'^^<http://www.w3.org/1999/02/22-rdf-syntax-ns#langString> }"
+WRAP = "; DELETE { :a :z ?o } INSERT { :a :z ?t } WHERE { :a :z ?o BIND(TRIPLE(:a, :z, ?o) AS ?t) }"
 UPDATE_TESTS = PREFIXES + "PREFIX ut: <http://www.w3.org/2009/sparql/tests/test-update#>\n"
 INPUTS = """SELECT ?action ?file ?graph {
     { ?action ut:data ?file } UNION { ?action ut:graphData [ ut:graph ?file ; rdfs:label ?graph ] } }"""
@@ -96,9 +99,11 @@ def test_all_deletions_come_before_all_insertions(writer):
 @pytest.mark.parametrize(
     ("failing", "message"),
     [
-        ("CREATE GRAPH :g", "line 5, column 1: the graph <http://example.org/g> already exists"),
-        ("CLEAR GRAPH :none", "does not exist"),
-        ("MOVE :none TO :g", "does not exist"),
+        ("CLEAR GRAPH :none", "line 5, column 1: the graph <http://example.org/none> does not exist"),
+        *((f"{transfer} :none TO :g", "does not exist") for transfer in ("ADD", "COPY", "MOVE")),
+        pytest.param(f"INSERT DATA {{ :a :b '{chr(1) * 3_000_000}' }}", "limit of 15 MB", id="large when escaped"),
+        (TAGLESS, "no tag"),
+        pytest.param("INSERT DATA { :a :z 1 }" + WRAP * 65, "nests triple terms past the limit of 64", id="deep"),
         ("INSERT DATA { :a :b ?c }", "line 5, column 21: DATA cannot hold a variable"),
         ("INSERT DATA { _:x :b :c } ; INSERT DATA { _:x :b :d }", "line 5, column 43: _:x"),
         ("DELETE DATA { [] :b :c }", "blank nodes"),
@@ -130,24 +135,105 @@ def test_the_requests_dataset_is_what_where_reads(writer):
         run(writer, "WITH :h DELETE { ?s ?p ?o } WHERE { ?s ?p ?o }", default_graphs=graph)
 
 
-def test_load_fetches_only_an_allowed_address(writer, tmp_path):
-    (tmp_path / "more.ttl").write_text("<http://example.org/x> <http://example.org/age> 1 .")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as files:
-        threading.Thread(target=files.serve_forever, args=[0.01]).start()
-        url = f"http://127.0.0.1:{files.server_port}/more.ttl"
-        allowed = EngineSettings(allow_service=(url, url + "x"))
-        try:
-            with pytest.raises(Forbidden, match="--allow-service"):
-                run(writer, f"LOAD <{url}>")
-            (notice,) = run(writer, f"LOAD SILENT <{url}>")
-            assert "--allow-service" in notice
-            assert values(writer, "SELECT ?s { ?s :age 1 }") == []
-            with pytest.raises(InvalidInput, match="could not be loaded"):
-                run(writer, f"LOAD <{url}x>", allowed)
-            run(writer, f"LOAD SILENT <{url}x> ; LOAD <{url}> INTO GRAPH :web", allowed)
-        finally:
-            files.shutdown()
-    assert values(writer, "SELECT ?s { GRAPH :web { ?s :age 1 } }") == ["x"]
+def test_a_silent_transfer_from_a_missing_graph_and_a_second_create_change_nothing(writer):
+    version = writer.version
+    run(writer, "COPY SILENT :typo TO :g ; MOVE SILENT :typo TO DEFAULT ; CREATE GRAPH :g")
+    assert writer.version == version
+
+
+def test_updates_and_copies_keep_literals_as_they_are_written(writer):
+    def written(predicate):
+        stored = writer.snapshot.store.quads_for_pattern(None, NamedNode(f"http://example.org/{predicate}"), None)
+        return sorted(str(literal_of(quad)).replace(XSD, "") for quad in writer.snapshot.as_written(stored))
+
+    forms = ['"+1.50"^^<decimal>', '"07"^^<int>', '"1E0"^^<double>', '"51.50735094"^^<float>']
+    data = f'+1.50, "07"^^<{XSD}int>, 1E0, <<( :a :b "51.50735094"^^<{XSD}float> )>>'
+    run(writer, f"INSERT DATA {{ GRAPH :x {{ :a :old {data} }} }} ; MOVE :x TO DEFAULT")
+    assert written("old") == forms
+    run(writer, "DELETE { ?s :old ?o } INSERT { ?s :new ?o } WHERE { ?s :old ?o }")
+    assert (written("old"), written("new")) == ([], forms)
+    run(writer, "INSERT { :b :one ?o, 02 } WHERE { [] :new ?o FILTER(?o = 7) } ; DELETE DATA { :a :new 7, 1.5 }")
+    run(writer, "INSERT DATA { :a :new 7 }")
+    assert (written("one"), written("new")) == (['"02"^^<integer>', forms[1]], [*forms[2:], '"7"^^<integer>'])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "DELETE WHERE { ?s :worksAt :zeta }",
+        "DELETE DATA { :cy :worksAt :zeta }",
+        "DELETE { ?s :age ?a } INSERT { ?s :age 8 } WHERE { ?s :age ?a }",
+        "CLEAR DEFAULT ; COPY DEFAULT TO :g",
+    ],
+)
+def test_a_deletion_that_the_union_default_graph_would_not_show_is_refused(writer, text):
+    version = writer.version
+    with pytest.raises(InvalidInput, match="the store's own default graph"):
+        run(writer, text, EngineSettings(union_default_graph=True))
+    assert writer.version == version
+
+
+def test_a_deletion_that_leaves_no_copy_in_the_union_is_carried_out(writer):
+    union = EngineSettings(union_default_graph=True)
+    run(writer, "INSERT DATA { GRAPH <urn:boxql:predictions> { :bo :age 42 } }")
+    run(writer, "DELETE WHERE { ?s :age ?a } ; DELETE WHERE { GRAPH :h { ?s :age ?a } }", union)
+    assert values(writer, "SELECT ?s { { ?s :age ?a } UNION { GRAPH ?g { ?s :age ?a } } }") == ["bo"]
+    assert "not the union" in run(writer, "CLEAR DEFAULT", union)[0]
+
+
+FACT = "<http://example.org/x> <http://example.org/age> 1 ."
+DOCUMENTS = {
+    "/more.ttl": (200, {"Content-Type": "text/plain"}, FACT.encode("utf-16")),
+    "/packed": (200, {"Content-Type": "text/turtle"}, gzip.compress(FACT.encode())),
+    "/moved": (302, {"Location": "/more.ttl"}, b""),
+    "/cut": (200, {"Content-Type": "text/turtle", "Content-Length": "999"}, FACT.encode()),
+    "/page.ttl": (200, {"Content-Type": "text/html"}, b"<html/>"),
+    "/remote": (200, {"Content-Type": "application/ld+json"}, b'{"@context": "/context", "@id": "a", "b": 1}'),
+    "/imported": (200, {"Content-Type": "application/json"}, b'{"@context": {"@import": "/context"}, "b": 1}'),
+}
+
+
+class Documents(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        status, headers, content = DOCUMENTS.get(self.path, (404, {}, b""))
+        self.send_response(status)
+        for header in headers.items():
+            self.send_header(*header)
+        self.end_headers()
+        self.wfile.write(content)
+
+
+@pytest.fixture
+def web():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Documents) as server:
+        server.asked, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+def test_load_reads_an_allowed_address_as_a_file_is_read(writer, web):
+    with pytest.raises(Forbidden, match="--allow-service"):
+        run(writer, f"LOAD <{web.url}/more.ttl>")
+    (notice,) = run(writer, f"LOAD SILENT <{web.url}/more.ttl>")
+    assert ("--allow-service" in notice, web.asked) == (True, [])
+    paths = ["/more.ttl", "/packed", "/moved"]
+    allowed = EngineSettings(allow_service=tuple(web.url + path for path in paths))
+    run(writer, " ; ".join(f"LOAD <{web.url}{path}> INTO GRAPH :{path[1:]}" for path in paths), allowed)
+    assert values(writer, "SELECT ?g { GRAPH ?g { :x :age 1 } }") == ["more.ttl", "moved", "packed"]
+
+
+def test_load_asks_no_other_address_and_takes_no_part_of_a_document(writer, web):
+    causes = {"/remote": "none is fetched", "/imported": "none is fetched", "/moved": "needs --allow-service"}
+    causes |= {"/cut": "not the whole", "/page.ttl": "text/html", "/missing": "404"}
+    version = writer.version
+    for path, cause in causes.items():
+        allowed = EngineSettings(allow_service=(web.url + path,))
+        with pytest.raises(InvalidInput, match=f"could not be loaded: .*{cause}"):
+            run(writer, f"LOAD <{web.url}{path}>", allowed)
+        assert cause in run(writer, f"LOAD SILENT <{web.url}{path}>", allowed)[0]
+    assert (writer.version, set(web.asked)) == (version, set(causes))
 
 
 def test_predictions_are_written_only_to_an_excluded_graph(trained_copy):

@@ -83,6 +83,12 @@ def test_rdflib_reads_what_it_wrote(empty_server, name):
     assert [row.s for row in graph.query("SELECT ?s { ?s ?p ?o }")] == [EX.e]
 
 
+def test_rdflib_opens_a_graph_that_exists(empty_server):
+    empty_server.update("INSERT DATA { GRAPH :g { :a :b :c } }")
+    dataset = rdflib.Dataset(SPARQLUpdateStore(*[f"{empty_server.url}/sparql"] * 2))
+    assert set(dataset.graph(EX.g)) == {(EX.a, EX.b, EX.c)}
+
+
 def test_comunica(trained_server):
     def ask(path, query):
         source = f"{trained_server.url}{path}"

@@ -1,11 +1,16 @@
+from xml.etree import ElementTree
+
 import pytest
+from flask import Flask
 from pyoxigraph import RdfFormat, parse
 
+from boxql.endpoint.graph_store import _own_url
 from boxql.endpoint.negotiation import GRAPHS
 
 GRAPH = "http://example.org/g"
 TURTLE = {"Content-Type": "text/turtle"}
 ONE, TWO = "<urn:s> <urn:p> <urn:one> .", "<urn:s> <urn:p> <urn:two> ."
+DEEP = "<urn:s> <urn:p> " + "<<( <urn:s> <urn:p> " * 20_000 + "1" + " )>>" * 20_000 + " ."
 
 
 def objects(server, path="/store", **parameters):
@@ -40,6 +45,11 @@ def test_a_graph_survives_the_round_trip_in_every_format(empty_server, media_typ
     [
         ("PUT", "/store?default", "text/turtle", TWO + "\n<urn:s> <urn:p>", 400, "line 2"),
         ("PUT", "/store?default", "application/trig", f"<urn:other> {{ {TWO} }}", 400, "graph"),
+        ("PUT", "/store?default", "application/json", '{"name": "x"}', 400, "no @context gives an IRI for 'name'"),
+        ("PUT", "/store?default", "application/ld+json", '{"@id": "urn:a", "name": "x"}', 400, "states no triple"),
+        ("PUT", "/store?default", "application/json", "[]", 400, "states no triple"),
+        ("PUT", "/store?default", "application/xml", '<a xmlns="urn:a"/>', 400, "not RDF/XML"),
+        pytest.param("PUT", "/store?default", "text/turtle", DEEP, 400, "past the limit of 64", id="deep"),
         ("PUT", "/store?default", "image/png", TWO, 415, "text/turtle"),
         ("PUT", "/store?default&graph=urn:g", "text/turtle", TWO, 400, "more than one"),
         ("PUT", "/store?graph=default", "text/turtle", TWO, 400, "absolute IRI"),
@@ -72,3 +82,34 @@ def test_a_large_graph_goes_in_and_streams_out(empty_server):
     chunks = (f"<urn:s> <urn:p> <urn:{n}> .\n".encode() for n in range(10_000))
     assert empty_server.request("PUT", "/store", chunks, TURTLE, graph=GRAPH).status == 201
     assert len(objects(empty_server, graph=GRAPH)) == empty_server.status()["triples"] == 10_000
+
+
+def test_literals_come_back_as_they_were_put(empty_server):
+    empty_server.request("PUT", "/store?default", "<urn:s> <urn:p> 07, 7, 1.50, 1e0 .", TURTLE)
+    assert objects(empty_server) == ["07", "1.50", "1e0", "7"]
+
+
+def test_paths_that_differ_name_different_graphs(empty_server):
+    paths = ["a%20b", "a%2520b", "%FE", "%FF", "%C3%A9"]
+    assert {empty_server.request("PUT", f"/store/{path}", ONE, TURTLE).status for path in paths} == {201}
+    assert empty_server.ask(f"GRAPH <{empty_server.url}/store/é> {{ ?s ?p ?o }}")
+
+
+@pytest.mark.parametrize("path", ["/store/a%2Fb", "/store/a/b"])
+def test_an_encoded_slash_is_kept_where_the_wsgi_server_shows_it(path):
+    with Flask(__name__).test_request_context(path):
+        assert _own_url() == f"http://localhost{path}"
+
+
+def test_xml_is_well_formed_or_refused(empty_server):
+    results, graph = {"Accept": "application/sparql-results+xml"}, {"Accept": "application/rdf+xml"}
+    for query, accept, cause in [
+        (r'SELECT ("a\fb" AS ?x) {}', results, "U+000C"),
+        (r'CONSTRUCT { :a :b "\uFFFF" } {}', graph, "U+FFFF"),
+        ("CONSTRUCT { :a :123 :c } {}", graph, "<http://example.org/123>"),
+    ]:
+        response = empty_server.query(query, accept)
+        assert (response.status, cause in response.text) == (400, True)
+    assert "a\rb" in ElementTree.fromstring(empty_server.query(r'SELECT ("a\rb" AS ?x) {}', results).body).itertext()
+    (quad,) = parse(empty_server.query("CONSTRUCT { :a a :123 } {}", graph).body, RdfFormat.RDF_XML)
+    assert quad.object.value == "http://example.org/123"

@@ -13,3 +13,17 @@ def test_the_rdf_is_backed_up_even_if_the_files_of_the_model_are_lost(films_copy
         newest(films_copy).triples,
         None,
     )
+
+
+def test_a_backup_goes_into_an_empty_folder_that_cannot_be_replaced(films_folder, tmp_path):
+    (tmp_path / "lost+found").mkdir()
+    before = tmp_path.stat().st_ino
+    backup(films_folder, tmp_path)
+    assert (tmp_path.stat().st_ino, len(newest(tmp_path).store)) == (before, newest(films_folder).triples)
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_a_backup_is_as_private_as_its_original(films_copy, tmp_path):
+    films_copy.chmod(0o700)
+    backup(films_copy, tmp_path / "copy")
+    assert (tmp_path / "copy").stat().st_mode & 0o777 == 0o700

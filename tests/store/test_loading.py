@@ -5,10 +5,11 @@ import lzma
 import pytest
 from pyoxigraph import NamedNode, RdfFormat, parse, serialize
 
-from boxql.errors import InvalidInput
+from boxql.errors import InvalidInput, LimitExceeded
 from boxql.store.commit import LoadOptions
 from boxql.store.files import load_files
 from boxql.store.loading import SMALL_TRIPLES, load
+from boxql.store.rdfxml import RDF
 from boxql.store.source import Source, read_text
 from boxql.store.writer import Writer
 from tests.needs import shared
@@ -70,6 +71,15 @@ def test_each_form_of_a_file_gives_the_same_graph(loaded, name):
     assert loaded(name, FORMS[name]) == (set(TRIPLES), "")
 
 
+def about(properties):
+    start = f'<rdf:Description xmlns:rdf="{RDF}" xmlns="urn:" xmlns:h="urn:h" xml:lang="en" rdf:about="urn:s">'
+    return f"{start}{properties}</rdf:Description>"
+
+
+def nested(start, opening, closing, depth):
+    return f"{start}{opening * depth}<urn:o>{closing * depth} ."
+
+
 FAULTS = {
     "a.ttl": (TURTLE + ":a :b nowhere:c .", r"a.ttl, line 5, column 7: .*nowhere"),
     "late.nt": (MANY + "<urn:a> <urn:b> .", rf"late.nt, line {SMALL_TRIPLES + 2}, column"),
@@ -82,6 +92,17 @@ FAULTS = {
     "pom.xml": ('<project xmlns="http://example.org/"><a>b</a></project>', "pom.xml, line 1: .*not RDF/XML"),
     "other.owl": ('<Ontology xmlns="http://www.w3.org/2002/07/owl#"/>', "OWL/XML"),
     "remote.jsonld": ('{"@context": "http://127.0.0.1:1/", "@id": "urn:a"}', "none is fetched"),
+    "space.jsonld": ('{"@id": "urn:a b", "urn:p": 1}', "space.jsonld: <urn:a b> is not valid"),
+    "tag.jsonld": ('{"urn:p": {"@value": "a", "@language": "en_US"}}', "en_US is not valid"),
+    "plain.json": ('{"name": "x"}', "states no triple"),
+    "deep.jsonld": ('{"urn:p":' * 20_000 + "1" + "}" * 20_000, "nested past the limit of 256"),
+    "deep.nt": (nested("<urn:s> <urn:p> ", "<<( <urn:s> <urn:p> ", " )>>", 65), "deep.nt: .*limit of 64"),
+    "deeper.ttl": (nested("<urn:s> <urn:p> ", '<<( <urn:s#> # "\n a ', " )>>", 20_000), "limit of 64"),
+    "deep.rdf": (about('<p rdf:parseType="Triple"><rdf:Description>' * 20_000), "limit of 64"),
+    "large.nt": (f'<urn:s> <urn:p> "{"x" * 17_000_000}" .', "large.nt: .*limit of 15 MB"),
+    "large.rdf": (about(f"<p>{'x' * 17_000_000}</p>"), "large.rdf: .*limit of 15 MB"),
+    "rewritten.rdf": (about('<p xml:lang="">\n\n</p>\n<p\nrdf:resource="a b"/>'), "rewritten.rdf, line 4: .*a b"),
+    "page.rdf": ('<html xmlns="http://www.w3.org/1999/xhtml"/>', "a web page"),
     "misnamed.nt": (TURTLE, "misnamed.nt, line 1.*read as N-Triples"),
     "table.csv": ("a,b", "table.csv: .*--syntax"),
 }
@@ -89,10 +110,43 @@ FAULTS = {
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_faulty_file_is_named_with_its_line_and_changes_nothing(loaded, shared_writer, name):
-    with pytest.raises(InvalidInput, match=FAULTS[name][1]):
+    with pytest.raises((InvalidInput, LimitExceeded), match=FAULTS[name][1]):
         loaded(name, FAULTS[name][0])
     with shared_writer.transaction() as transaction:
         assert len(transaction.store) == 0
+
+
+@pytest.mark.parametrize(
+    ("element", "term"),
+    [
+        ('<p xml:lang="">a</p>', '"a"'),
+        ('<p rdf:parseType="Literal"/>', '""^^<XMLLiteral>'),
+        ('<p rdf:parseType="Other">a &amp; b</p>', '"a &amp; b"^^<XMLLiteral>'),
+        (
+            '<p rdf:parseType="Literal"><h:b z="1" a="&lt;"><h:i/><!--c--></h:b></p>',
+            r'"<h:b xmlns:h=\"urn:h\" a=\"&lt;\" z=\"1\"><h:i></h:i><!--c--></h:b>"^^<XMLLiteral>',
+        ),
+        ('<p rdf:parseType="Triple"><rdf:Description rdf:about="urn:a" h:p="b"/></p>', '<urn:a> <urn:hp> "b"@en'),
+    ],
+)
+def test_rdf_xml_that_oxigraph_misreads_is_loaded(loaded, element, term):
+    quads, _ = loaded("a.rdf", about(f"{element}<q>b</q>"))
+    assert {str(quad.object).replace(RDF, "") for quad in quads} == {term, '"b"@en'}
+
+
+def test_what_json_ld_drops_is_repaired_or_named(loaded):
+    (quad,), notices = loaded("a.jsonld", '{"@id": "urn:a b", "urn:p": 1}', lenient=True)
+    assert (quad.subject.value, "let through <urn:a b>" in notices) == ("urn:a%20b", True)
+    (quad,), notices = loaded("b.jsonld", '{"@id": "urn:a", "urn:p": 1, "note": {"urn:q": 2}}')
+    assert notices.endswith("no @context gives an IRI: 'note'")
+
+
+@pytest.mark.parametrize(
+    ("inside", "end", "text"), [("\r\n", "\n", "\r\n"), ("\r", "\r\n", "\r"), ("\r", "\r", "\n"), ("\r\n", "", "\r\n")]
+)
+def test_a_carriage_return_is_data_unless_it_ends_the_files_lines(loaded, inside, end, text):
+    (quad,), _ = loaded("a.ttl", f'<urn:s> <urn:p> """{inside}""" .{end}')
+    assert quad.object.value == text
 
 
 def test_the_prefixes_that_turtle_can_declare_are_kept(loaded, shared_writer):

@@ -57,8 +57,11 @@ class Reroute(Exception):
 
 
 class Document(NamedTuple):
+    """`generic` is as in `Source`."""
+
     syntax: str
     content: bytes
+    generic: bool
 
 
 class Upload(NamedTuple):

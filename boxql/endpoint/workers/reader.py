@@ -17,6 +17,7 @@ from boxql.endpoint.workers.sink import stream
 from boxql.endpoint.workers.targets import require_graph
 from boxql.store.export import export
 from boxql.store.snapshot import Snapshot, newest
+from boxql.store.writing import write_results
 
 NO_ROWS = "No stored rows. SELECT APPROX, or APPROX { ... } around a pattern, also gives likely ones."
 
@@ -58,7 +59,7 @@ def _send(answer: Answer, snapshot: Snapshot, ask: Ask, emit: Emit) -> Result | 
     result = Result(media_type, snapshot.version, answer.model, answer.notices, answer.cacheable)
     # Oxigraph evaluates as it writes, so this is where a query fails.
     with evaluation_errors():
-        last = stream(result, partial(answer.results.serialize, format=syntax), emit)
+        last = stream(result, partial(write_results, answer.results, format=syntax), emit)
     if isinstance(last, Result) and isinstance(answer.results, QuerySolutions) and not answer.model and _is_empty(last):
         return last._replace(notices=(*last.notices, NO_ROWS))
     return last

@@ -1,5 +1,6 @@
 """The writer: holds the data folder, and applies each batch of writes in one commit."""
 
+from dataclasses import replace
 from functools import partial
 
 from boxql.answer.query import Query
@@ -55,10 +56,10 @@ def _upload(transaction: Transaction, upload: Upload) -> Written:
         if upload.replace:
             transaction.clear_graph(graph)
     base = BASE if upload.graph in (None, "default") else upload.graph
-    for media_type, content in upload.documents:
+    for media_type, content, generic in upload.documents:
         syntax = rdf_format(media_type)
         assert syntax
-        source = Source.from_bytes(content, syntax, base)
+        source = replace(Source.from_bytes(content, syntax, base), generic=generic)
         notices += load(transaction, source, graph, only_triples=graph is not None).notices
     return Written(created, tuple(notices))
 
