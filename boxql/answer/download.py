@@ -23,7 +23,7 @@ class _AllowedRedirects(HTTPRedirectHandler):
     def __init__(self, allowed: Collection[str]) -> None:
         self._allowed = allowed
 
-    def redirect_request(self, *arguments: Any) -> Request | None:  # type: ignore[override]
+    def redirect_request(self, *arguments: Any) -> Request | None:
         if (target := arguments[-1]) not in self._allowed:
             raise InvalidInput(f"it redirects to another address, which needs --allow-service {target}")
         return super().redirect_request(*arguments)
