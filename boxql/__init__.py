@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,10 +10,12 @@ from boxql.errors import BoxqlError, Notice
 
 if TYPE_CHECKING:
     from flask import Flask
+    from pandas import DataFrame
+    from rdflib.query import Result
 
     from boxql.database import Database
 
-__all__ = ["BoxqlError", "Notice", "create_app", "open"]
+__all__ = ["BoxqlError", "Notice", "create_app", "open", "to_pandas"]
 
 # Torch's threads spin 300,000 times while they wait for each other. If another process holds one of the cores, that
 # makes training a hundred times slower. Torch reads this when it is imported.
@@ -42,3 +45,12 @@ def create_app(data: str | os.PathLike[str] = "boxql-data", **options: Any) -> "
     from boxql.endpoint.settings import Settings
 
     return app.create_app(Settings(Path(data), **{"token": os.environ.get("BOXQL_TOKEN") or None, **options}))
+
+
+def to_pandas(result: "Result") -> "DataFrame":
+    """A result as a table of plain strings, numbers and dates."""
+    if not find_spec("pandas"):
+        raise BoxqlError("to_pandas needs pandas. Install it with: pip install 'boxql[pandas]'")
+    from boxql import dataframe
+
+    return dataframe.to_pandas(result)

@@ -1,5 +1,6 @@
 """The Python API: a data folder to load, train and query. Graphs come in and results go out as rdflib's."""
 
+import json
 import os
 import threading
 import warnings
@@ -16,13 +17,16 @@ from boxql.answer.engine import Engine, EngineSettings
 from boxql.answer.query import Query
 from boxql.answer.status import folder_status
 from boxql.answer.update import update
+from boxql.embed.method import VARIANTS, Method
 from boxql.errors import Notice
 from boxql.model.launch import train_folder
 from boxql.model.options import Progress, TrainingOptions
 from boxql.rdflib_bridge import to_result, to_source
+from boxql.sources.address import locate
+from boxql.sources.loading import check_construct, load_sources
 from boxql.store.commit import LoadOptions
 from boxql.store.export import export_file
-from boxql.store.files import load_files, make_room
+from boxql.store.files import make_room
 from boxql.store.loading import graph_name, load
 from boxql.store.snapshot import Snapshot, newest
 from boxql.store.writer import Writer
@@ -50,18 +54,20 @@ class Database:
         base: str | None = None,
         lenient: bool = False,
         syntax: str | None = None,
+        construct: str | None = None,
         replace: bool = False,
     ) -> int:
-        """Loads a file, a folder of files, or an rdflib graph or dataset. Returns how many triples were new."""
+        """Loads a file, a folder, an address, or an rdflib graph or dataset. Returns how many triples were new."""
         with self._turn:
+            options = LoadOptions(graph, base, lenient, syntax, construct)
             if isinstance(source, rdflib.Graph):
+                check_construct([], options)
                 with self._writing().transaction() as transaction:
                     if replace:
                         make_room(transaction, graph)
                     loaded = [load(transaction, to_source(source, base), graph_name(graph), lenient=lenient)]
             else:
-                options = LoadOptions(graph, base, lenient, syntax)
-                loaded = list(load_files(self._writing(), [Path(source)], options, replace=replace))
+                loaded = list(load_sources(self._writing(), [locate(source)], options, replace=replace))
         _warn(notice for file in loaded for notice in file.notices)
         return sum(file.added for file in loaded)
 
@@ -71,6 +77,17 @@ class Database:
         """Trains a model, and returns its quality. Options are the fields of `TrainingOptions`, and are saved."""
         saved = TrainingOptions() if reset_options else TrainingOptions.read(self.folder)
         return train_folder(self.folder, saved.updated(**options), progress).quality
+
+    def evaluate(
+        self, *, model: str = "box", progress: Callable[[Progress], None] = lambda _: None, **options: Any
+    ) -> dict[str, Any]:
+        """What `boxql evaluate --json` prints. Options are as for `train`, but nothing is saved."""
+        from boxql.model.evaluate import evaluate
+
+        method = Method(model, **(variant := {name: options.pop(name) for name in VARIANTS if name in options}))
+        method.heed(variant)
+        report = evaluate(newest(self.folder), method, changed(TrainingOptions.read(self.folder), **options), progress)
+        return dict(json.loads(json.dumps(report)))
 
     def query(
         self,

@@ -37,5 +37,17 @@ class FolderError(BoxqlError):
     """The data folder cannot be used: it is held by another process, damaged, full, or of another format."""
 
 
+class SourceError(BoxqlError):
+    """A source cannot be copied whole: it is down, refuses, cuts its replies short, or has become empty."""
+
+
+class SourceBusy(SourceError):
+    """A source asks not to be called before a time, in seconds since 1970."""
+
+    def __init__(self, message: str, until: float = 0.0) -> None:
+        super().__init__(message)
+        self.until = until
+
+
 class Notice(UserWarning):
     """Not an error: something that a user of the Python API should know about a result."""

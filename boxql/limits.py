@@ -30,6 +30,9 @@ JSON_NESTING = 256
 # Seconds that a request waits for a worker to start, beyond --timeout. Loading a large model is the slow case.
 START_SECONDS = 60.0
 
+# Seconds that a source may stay silent. Some stores send nothing until they have the whole result.
+SOURCE_SECONDS = 300.0
+
 # Open connections to a server. Most systems allow a process 1,024 files.
 CONNECTIONS = 900
 

@@ -1,14 +1,48 @@
 """Between rdflib's graphs and results, and Oxigraph's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from itertools import islice
+from typing import Any
 
 import pyoxigraph as ox
 import rdflib
-from rdflib.query import Result, ResultRow
+from rdflib import query
 from rdflib.term import Identifier
 
 from boxql.errors import InvalidInput
 from boxql.store.source import Source
+
+# Rows that a notebook shows. Each is saved in the notebook's file.
+SHOWN_ROWS = 100
+
+
+class Result(query.Result):
+    """Shows as a table in Jupyter."""
+
+    def __iter__(self) -> Iterator[Any]:
+        """rdflib's own leaves out the rows in which nothing is bound."""
+        if self.type != "SELECT":
+            return super().__iter__()
+        return (query.ResultRow(row, self.vars or []) for row in self.bindings)
+
+    def _repr_html_(self) -> str:
+        names, rows = table(self)
+        head = "".join(f"<th>{escape(name)}</th>" for name in names)
+        body = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in islice(rows, SHOWN_ROWS))
+        more = f"<p>The first {SHOWN_ROWS} of {len(self):,} rows.</p>" if len(self) > SHOWN_ROWS else ""
+        # The classes keep Jupyter from setting what stands between dollar signs as a formula.
+        return f'<table class="tex2jax_ignore mathjax_ignore"><thead><tr>{head}</tr></thead>{body}</table>{more}'
+
+
+def table(result: query.Result) -> tuple[list[str], Iterable[Sequence[rdflib.Node | None]]]:
+    """The names of the columns, and the rows, of a result of any kind."""
+    if result.type == "ASK":
+        return ["answer"], [[rdflib.Literal(result.askAnswer)]]
+    if result.graph is not None:
+        return ["subject", "predicate", "object"], result.graph
+    names = result.vars or []
+    return list(map(str, names)), ([row.get(name) for name in names] for row in result.bindings)
 
 
 def to_source(graph: rdflib.Graph, base: str | None) -> Source:
@@ -21,18 +55,12 @@ def to_source(graph: rdflib.Graph, base: str | None) -> Source:
     return Source.from_bytes(content, format, base, "The graph")
 
 
-class _Solutions(Result):
-    def __iter__(self) -> Iterator[ResultRow]:
-        """rdflib's own leaves out the rows in which nothing is bound."""
-        return (ResultRow(row, self.vars or []) for row in self.bindings)
-
-
 def to_result(results: ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples) -> Result:
     if isinstance(results, ox.QueryBoolean):
         result = Result("ASK")
         result.askAnswer = bool(results)
     elif isinstance(results, ox.QuerySolutions):
-        result = _Solutions("SELECT")
+        result = Result("SELECT")
         result.vars = names = [rdflib.Variable(variable.value) for variable in results.variables]
         result.bindings = [
             {name: _term(term) for name, term in zip(names, row, strict=True) if term is not None} for row in results
@@ -43,6 +71,14 @@ def to_result(results: ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples) ->
         for triple in results:
             result.graph.add((_term(triple.subject), _term(triple.predicate), _term(triple.object)))
     return result
+
+
+def plain_text(term: rdflib.Node) -> str:
+    return term.n3() if isinstance(term, rdflib.BNode) else str(term)
+
+
+def _cell(term: rdflib.Node | None) -> str:
+    return f'<td style="text-align: left">{"" if term is None else escape(plain_text(term))}</td>'
 
 
 def _term(term: ox.NamedNode | ox.BlankNode | ox.Literal | ox.Triple) -> Identifier:

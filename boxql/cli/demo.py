@@ -69,14 +69,14 @@ def _store(folder: Path, facts: list["Triple"]) -> None:
     from pyoxigraph import RdfFormat, serialize
 
     from boxql.countries import PREFIXES
-    from boxql.store.files import DEFAULTS, follow_files
+    from boxql.sources.refresh import Sources
     from boxql.store.writer import Writer
 
     with Writer(folder) as writer:
         if writer.triples and not (folder / FILE).exists():
             raise InvalidInput(f"{folder} holds other data. Give the demo a folder of its own with --data.")
         serialize(facts, folder / FILE, RdfFormat.TURTLE, prefixes=PREFIXES)
-    load_with_progress(follow_files, folder, [folder / FILE], DEFAULTS)
+    load_with_progress(Sources([folder / FILE]).follow, folder, [folder / FILE])
 
 
 def _question(start: str) -> str:

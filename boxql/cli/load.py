@@ -13,7 +13,9 @@ from boxql.cli.terminal import notify, progress_bar, say
 from boxql.errors import InvalidInput, InvalidRdf
 
 if TYPE_CHECKING:
+    from boxql.sources.loading import Place
     from boxql.store.commit import LoadOptions
+    from boxql.store.documents import Document
     from boxql.store.loading import Loaded
 
 # The share of a load that is over when the last byte has been read. Building the indexes is the rest.
@@ -21,53 +23,67 @@ READING = 0.8
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True, type=options.PATH, metavar="FILE...")
+@click.argument("sources", nargs=-1, required=True, type=click.Path(readable=False), metavar="FILE|URL...")
 @options.data
 @options.loading
-@options.option("--replace", is_flag=True, help="Drop what the store holds, or with --graph what that graph holds.")
-def load(files: tuple[Path, ...], data: Path, replace: bool, **given: Any) -> None:
-    """Load RDF files, or folders of them.
+@options.option("--replace", is_flag=True, help="Drop all but the verdicts, or with --graph what that graph holds.")
+def load(sources: tuple[str, ...], data: Path, replace: bool, **given: Any) -> None:
+    """Load RDF files, folders of them, or what is at an address.
 
-    Each file is loaded whole or not at all. It may be compressed with gzip, bzip2 or xz.
+    Each file is loaded whole or not at all. It may be compressed with gzip, bzip2 or xz. An address is that of an RDF
+    document, or of a SPARQL endpoint, which is copied.
 
     \b
     Examples:
       boxql load films.ttl people.nt.gz
       boxql load --graph https://example.org/2024 exports/
       boxql load --replace films.ttl
+      boxql load https://example.org/sparql
     """
-    from boxql.store.files import load_files
+    from boxql.sources.address import locate
+    from boxql.sources.loading import load_sources
 
-    load_with_progress(partial(load_files, replace=replace), data, files, load_options(given))
+    places, how = list(map(locate, sources)), load_options(given)
+    load_with_progress(partial(load_sources, places=places, options=how, replace=replace), data, places)
 
 
 def load_options(given: dict[str, Any]) -> "LoadOptions":
     """Takes the loading options out of `given`."""
     from boxql.store.commit import LoadOptions
+    from boxql.store.source import read_text
 
-    return LoadOptions(*(given.pop(name) for name in ("graph", "base", "lenient", "syntax")))
+    if (query := given.pop("construct")) and query.startswith("@"):
+        query = read_text(Path(query[1:]).expanduser().read_bytes(), query[1:])
+    return LoadOptions(construct=query, **{name: given.pop(name) for name in ("graph", "base", "lenient", "syntax")})
 
 
-def load_with_progress(
-    loader: Callable[..., Iterator["Loaded"]], folder: Path, paths: Sequence[Path], how: "LoadOptions"
-) -> None:
+def load_with_progress(loader: Callable[..., Iterator["Loaded"]], folder: Path, places: Sequence["Place"]) -> None:
+    """`loader` takes the writer, and the functions `progress` and `copying`."""
     from boxql.store.source import rdf_files
     from boxql.store.writer import Writer
 
-    sizes = {file: file.stat().st_size for file in rdf_files(paths)}
+    sizes = {file: file.stat().st_size for file in rdf_files(place for place in places if isinstance(place, Path))}
     starts = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
     total = sum(sizes.values()) or 1
     with Writer(folder) as writer, progress_bar() as show:
 
-        def progress(file: Path, read: int) -> None:
-            stage = "Loading" if read < sizes[file] else "Indexing"
-            show(f"{stage} {file.name}", (starts[file] + READING * read) / total)
+        def progress(document: "Document", read: int) -> None:
+            path = document.path
+            if path in sizes:
+                name, size, done = path.name, sizes[path], (starts[path] + READING * read) / total
+            else:
+                name, size = document.name, path.stat().st_size or 1
+                done = READING * read / size
+            show(f"{'Loading' if read < size else 'Indexing'} {name}", done)
+
+        def copying(name: str, come: int, whole: int | None) -> None:
+            show(f"Copying {name}" + ("" if whole else f" ({come >> 20:,} MB)"), come / whole if whole else 0)
 
         done = 0
         try:
-            for loaded in loader(writer, paths, how, progress=progress):
+            for loaded in loader(writer, progress=progress, copying=copying):
                 done += 1
-                say(f"Loaded {loaded.added:,} new triples from {loaded.name}")
+                say(str(loaded))
                 notify(loaded.notices)
         except InvalidInput as error:
             kept = f"Only the {done} file(s) before it were loaded." if done else "Nothing was changed."

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,6 +9,15 @@ import click
 
 F = TypeVar("F", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, readable=False)
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def duration(text: str) -> float:
+    """The seconds in a time such as `15m`."""
+    found = re.fullmatch(r"(\d{1,4}(?:\.\d+)?) ?([smhd])", text)
+    if not found or not float(found[1]):
+        raise ValueError(f"{text!r} is not a time such as 30s, 15m, 2h or 1d")
+    return float(found[1]) * _SECONDS[found[2]]
 
 
 def option(name: str, *aliases: str, **attributes: Any) -> Callable[[F], F]:
@@ -32,6 +42,7 @@ loading = together(
     option("--base", metavar="IRI", help="Resolve relative IRIs against this, not the file's own address."),
     option("--lenient", is_flag=True, help="Repair bad IRIs and skip bad statements, and report both."),
     option("--syntax", metavar="NAME", help="ttl, nt, nq, trig, n3, rdf or jsonld, if the extension does not tell."),
+    option("--construct", metavar="QUERY|@FILE", help="From an endpoint, copy only what this query gives."),
 )
 
 variant = together(

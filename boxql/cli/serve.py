@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 import click
@@ -21,7 +20,7 @@ address = options.together(
 
 
 @click.command()
-@click.argument("files", nargs=-1, type=options.PATH, metavar="[FILE]...")
+@click.argument("named", nargs=-1, type=click.Path(readable=False), metavar="[FILE|URL]...")
 @options.data
 @address
 @option("--writable", is_flag=True, help="Accept updates. Beyond loopback, this needs a token in BOXQL_TOKEN.")
@@ -36,9 +35,10 @@ address = options.together(
 @options.allow_service
 @options.union_default_graph
 @option("--train/--no-train", default=Settings.train, help="Train in the background, and again after changes.")
+@option("--refresh", type=options.duration, metavar="TIME", help="Look at the sources this often, as in 15m.")
 @options.loading
 @options.training
-def serve(files: tuple[Path, ...], **given: Any) -> None:
+def serve(named: tuple[str, ...], refresh: float | None, **given: Any) -> None:
     """Serve SPARQL and the workbench.
 
     It loads the files, answers exact queries at once, and trains in the background. Edit a file and run it again:
@@ -47,23 +47,24 @@ def serve(files: tuple[Path, ...], **given: Any) -> None:
     \b
     Examples:
       boxql serve films.ttl
+      boxql serve https://example.org/sparql --refresh 15m
       boxql serve --writable --redis redis://localhost
     """
     from boxql.endpoint import server
     from boxql.model.options import TrainingOptions
-    from boxql.store.files import follow_files, other_files
+    from boxql.sources.address import locate
+    from boxql.sources.refresh import Sources
     from boxql.store.folder import disk_errors
-    from boxql.store.snapshot import newest
 
     chosen = {field.name: given.pop(field.name) for field in fields(Settings) if field.name in given}
     settings = Settings(**chosen, token=os.environ.get("BOXQL_TOKEN") or None)
-    loading = load_options(given)
+    sources = Sources(list(map(locate, named)), load_options(given), refresh or 0)
     training = training_options(settings.data, given)
-    load_with_progress(follow_files, settings.data, files, loading)
-    if files and (others := other_files(newest(settings.data).commit, files)):
-        which = others[0] + (f" and {len(others) - 1:,} more" if others[1:] else "")
-        notify([f"{settings.data} also holds what was loaded from {which}. `boxql load --replace FILE...` drops that."])
+    load_with_progress(sources.follow, settings.data, sources.places)
+    notify(sources.notices)
+    if refresh and settings.writable:
+        notify(["After any write but a verdict, a refresh applies no more changes. --review takes verdicts alone."])
     if given["reset_options"] or training != TrainingOptions.read(settings.data):
         with disk_errors(settings.data):
             training.save(settings.data)
-    server.serve(settings)
+    server.serve(settings, sources=sources)

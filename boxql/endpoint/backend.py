@@ -7,6 +7,7 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 from boxql.endpoint.cache import MemoryCache
+from boxql.endpoint.refresher import Refresher
 from boxql.endpoint.replies import log
 from boxql.endpoint.scheduler import Scheduler
 from boxql.endpoint.settings import Settings
@@ -14,6 +15,7 @@ from boxql.endpoint.versions import Versions
 from boxql.endpoint.workers.pool import Pool
 from boxql.endpoint.writes import Writes
 from boxql.errors import BoxqlError
+from boxql.sources.refresh import Sources
 
 if TYPE_CHECKING:
     from boxql.endpoint.shared_cache import SharedCache
@@ -29,8 +31,8 @@ INDEXED_AHEAD = 100_000
 class Backend:
     """Readers answer exact queries and never load torch. Predictors are readers that have it loaded."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, sources: Sources | None = None) -> None:
+        self.settings, self._sources = settings, sources or Sources()
         self.cache = MemoryCache()
         self.shared: SharedCache | None = None
         self._release = version("boxql")
@@ -53,6 +55,7 @@ class Backend:
             "fallback": self.settings.fallback,
             "union_default_graph": self.settings.union_default_graph,
             "model": self.scheduler.status(),
+            "sources": self._sources.status(),
             "cache": {"bytes": self.cache.size, "redis": self.shared and ("up" if self.shared.up else "down")},
             "workers": {pool.role: {"ready": pool.ready, "waiting": pool.waiting} for pool in self.pools},
         }
@@ -77,6 +80,8 @@ class Backend:
             raise greeting
         self.versions = Versions(self.settings.data)
         self.writes = Writes(writer, self.versions)
+        if self._sources.every:
+            stack.callback(Refresher(self.settings, self._sources, self.writes).close)
         self.scheduler = Scheduler(self.settings, self.versions)
         stack.callback(self.scheduler.close)
         self.scheduler.start_if_due()

@@ -22,6 +22,7 @@ from boxql.endpoint.replies import log
 from boxql.endpoint.results import CutShort
 from boxql.endpoint.settings import Settings
 from boxql.errors import InvalidInput
+from boxql.sources.refresh import Sources
 
 # Time for the last replies to reach their clients, once the work on them has ended.
 FAREWELL_SECONDS = 5.0
@@ -31,11 +32,11 @@ def announce(url: str) -> None:
     print(f"Serving {url}sparql. The workbench is at {url}", file=sys.stderr, flush=True)
 
 
-def serve(settings: Settings, ready: Callable[[str], None] = announce) -> None:
+def serve(settings: Settings, ready: Callable[[str], None] = announce, sources: Sources | None = None) -> None:
     """Blocks until SIGTERM or Ctrl-C, and then until the running requests are answered. `ready` hears the URL."""
     logging.basicConfig(format="%(message)s")
     log.setLevel(logging.INFO)
-    with _listen(settings) as listener, closing(Backend(settings)) as backend:
+    with _listen(settings) as listener, closing(Backend(settings, sources)) as backend:
         app = build_app(backend)
         server = _Granian(listener, settings)
         host, port = listener.getsockname()[:2]

@@ -18,12 +18,16 @@ class LoadOptions:
     base: str | None = None
     lenient: bool = False
     syntax: str | None = None
+    construct: str | None = None  # A query that chooses what is copied from an endpoint.
 
 
 @dataclass(frozen=True)
 class LoadedFile:
+    """One that holds `only_verdicts` is no part of the data, and so never stands in the way of a rebuild."""
+
     sha256: str
     options: LoadOptions
+    only_verdicts: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,8 +50,8 @@ class Commit:
     def read(cls, snapshot: Path) -> Self:
         fields = json.loads((snapshot / RECORD).read_bytes())
         fields.setdefault("reduced", fields["edited"])
-        files = fields.pop("files").items()
-        return cls(**fields, files={path: LoadedFile(f["sha256"], LoadOptions(**f["options"])) for path, f in files})
+        files = {key: file | {"options": LoadOptions(**file["options"])} for key, file in fields.pop("files").items()}
+        return cls(**fields, files={key: LoadedFile(**file) for key, file in files.items()})
 
     def to_json(self) -> str:
         return json.dumps(self, default=vars)

@@ -26,9 +26,17 @@ _READINGS: dict[RdfFormat, type[Reading]] = {RdfFormat.RDF_XML: RdfXml, RdfForma
 
 @dataclass(frozen=True)
 class Loaded:
+    """Where only a difference was applied, `changes` counts the triples that came and went."""
+
     name: str
     added: int
     notices: tuple[str, ...]
+    changes: int | None = None
+
+    def __str__(self) -> str:
+        if self.changes is None:
+            return f"Loaded {self.added:,} new triples from {self.name}"
+        return f"Applied {self.changes:,} change{'s' * (self.changes != 1)} from {self.name}"
 
 
 def iri(value: str, what: str) -> NamedNode:
@@ -62,7 +70,7 @@ def load(
 
     notices = read(source, add, graph, lenient=lenient, only_triples=only_triples, progress=progress)
     notices += (f"{source.name} {notice}" for notice in _surprises(transaction, head))
-    transaction.add_prefixes(dict(_prefixes(source)))
+    transaction.add_prefixes(dict(prefixes(source)))
     return Loaded(source.name, transaction.triples - before, tuple(notices))
 
 
@@ -123,7 +131,7 @@ def _surprises(transaction: Transaction, head: list[Quad]) -> Iterator[str]:
         yield f"has IRIs such as {local}. Give its relative IRIs another base with --base."
 
 
-def _prefixes(source: Source) -> Iterator[tuple[str, str]]:
+def prefixes(source: Source) -> Iterator[tuple[str, str]]:
     """Those in force at the first triple, if Turtle and SPARQL can declare them. XML allows others."""
     if source.format == RdfFormat.JSON_LD:  # Its parser would read the whole document again.
         return

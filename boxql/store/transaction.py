@@ -17,6 +17,7 @@ from boxql.store.commit import Commit, LoadedFile
 from boxql.store.folder import sync
 from boxql.store.snapshot import Snapshot, Uncommitted
 from boxql.store.table import Table
+from boxql.store.verdicts import VERDICTS
 
 Graph = NamedNode | BlankNode | DefaultGraph
 # The name that rdflib's clients send for the default graph.
@@ -39,7 +40,7 @@ class Transaction:
     def __init__(self, directory: Path, base: Snapshot | None) -> None:
         self._directory = directory
         self._changes: list[Change] | None
-        self._count = changes.changes_before(base.version) if base else 0
+        self.changes = changes.changes_before(base.version) if base else 0  # Since the folder was made.
         self.record = base.commit if base else Commit("")
         self.triples = self.record.triples
         self.dirty = base is None
@@ -51,7 +52,8 @@ class Transaction:
         remaining, few = iter(quads), min(few or LOGGED_CHANGES, LOGGED_CHANGES)
         head = list(islice(remaining, few + 1))
         arrivals = forms.Arrivals(self._forms, self.store if self.triples else None)
-        batches = self._checked_batches(chain(head, remaining), arrivals)
+        graphs: set[Graph] = set()
+        batches = self._checked_batches(chain(head, remaining), arrivals, graphs)
         if len(head) > few:
             self._change_in_bulk(lambda: self.store.bulk_extend(chain.from_iterable(batches)))
         else:
@@ -60,8 +62,8 @@ class Transaction:
                     self._edit(quad.graph_name)
                     self.store.add(quad)
                     self._note(Change(True, self._stored(quad)))
-        if arrivals.changed:
-            self._edit()
+        if len(head) > few or arrivals.changed:
+            self._edit(*graphs)
             self._forms.changed |= arrivals.changed
 
     def remove(self, quads: Iterable[Quad], *, exactly: bool = False) -> None:
@@ -112,7 +114,7 @@ class Transaction:
         self._edit(None)
         self.record = replace(self.record, prefixes={}, files={})
         if self.triples > FEW_TRIPLES:
-            self._count += self.triples
+            self.changes += self.triples
             self.triples = 0
             self._open(None)
         else:
@@ -120,24 +122,37 @@ class Transaction:
                 self.drop_graph(graph)
         self.record = replace(self.record, reduced=False)
 
+    def has_data(self) -> bool:
+        """Whether there is any triple but verdicts."""
+        return self.triples > sum(1 for _ in self._verdicts())
+
+    def drop_data(self) -> None:
+        """Drops all but the verdicts."""
+        verdicts = list(self.as_written(self._verdicts()))
+        self.drop_all()
+        self.add(verdicts)
+
     def describe(self, files: dict[str, LoadedFile], *, edited: bool) -> None:
-        """States which files the store was loaded from, and whether it holds anything else."""
-        if (files, edited) != (self.record.files, self.record.edited):
-            self.record = replace(self.record, files=files, edited=edited)
-            self.dirty = True
+        """States which files the store was loaded from, and whether it holds anything else. It makes no version."""
+        self.record = replace(self.record, files=files, edited=edited)
+
+    def describe_rebuilt(self, files: dict[str, LoadedFile], prefixes: dict[str, str]) -> None:
+        """States that the store now holds these files whole, and no other data."""
+        self.dirty |= prefixes != self.record.prefixes
+        self.record = replace(self.record, files=files, prefixes=prefixes, edited=False, reduced=False)
 
     def add_prefixes(self, prefixes: dict[str, str]) -> None:
         self.record = replace(self.record, prefixes=prefixes | self.record.prefixes)
 
     def view(self) -> Snapshot:
         """The state so far, at no cost. It is valid only until the next change."""
-        record = replace(self.record, version=changes.new_version(self._count), triples=self.triples)
+        record = replace(self.record, version=changes.new_version(self.changes), triples=self.triples)
         return Uncommitted(self.store, self._forms, record)
 
     def snapshot(self) -> Snapshot:
         """The state so far, safe on the disk. It is not the current one until the writer commits it."""
         if self.dirty:
-            version = changes.new_version(self._count)
+            version = changes.new_version(self.changes)
             path, log = self._directory / version, self.path / changes.LOG
             size = changes.append(log, self._changes, version)
             sync(log)
@@ -169,7 +184,7 @@ class Transaction:
         self._changes = None
         change()
         before, self.triples = self.triples, len(self.store)
-        self._count += abs(self.triples - before)
+        self.changes += abs(self.triples - before)
         if self.triples - before > COMPACTED_TRIPLES:
             self.store.optimize()
 
@@ -177,10 +192,18 @@ class Transaction:
         """A quad that the store holds, in the form that it has there."""
         return next(self.store.quads_for_pattern(*quad)) if forms.is_typed(quad) else quad
 
-    def _checked_batches(self, quads: Iterator[Quad], arrivals: forms.Arrivals) -> Iterator[list[Quad]]:
+    def _verdicts(self) -> Iterator[Quad]:
+        return chain.from_iterable(self.store.quads_for_pattern(None, None, None, graph) for graph in VERDICTS)
+
+    def _checked_batches(
+        self, quads: Iterator[Quad], arrivals: forms.Arrivals, graphs: set[Graph]
+    ) -> Iterator[list[Quad]]:
+        """`graphs` gets the graphs that they go to, until it is known that they are not all verdicts."""
         while batch := list(islice(quads, BATCH)):
-            for graph in {quad.graph_name for quad in batch} if self.only is not None else ():
-                self._allow(graph)
+            if self.only is not None or graphs <= VERDICTS:
+                graphs.update(quad.graph_name for quad in batch)
+                for graph in graphs:
+                    self._allow(graph)
             arrivals.note(checked_text(batch))
             yield batch
 
@@ -194,7 +217,7 @@ class Transaction:
         for graph in graphs:
             self._allow(graph)
         self.dirty = True
-        if not self.record.edited:
+        if not self.record.edited and not VERDICTS.issuperset(graphs):
             self.record = replace(self.record, edited=True)
 
     def _reduce(self, graph: Graph) -> None:
@@ -203,7 +226,7 @@ class Transaction:
             self.record = replace(self.record, reduced=True)
 
     def _note(self, change: Change) -> None:
-        self._count += 1
+        self.changes += 1
         self.triples += 1 if change.added else -1
         if self._changes is not None and len(self._changes) < LOGGED_CHANGES:
             self._changes.append(change)

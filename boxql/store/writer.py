@@ -66,8 +66,11 @@ class Writer:
                 yield work
                 if self._uncommitted():
                     self.snapshot = self._commit(work)
+                elif self._redescribed():
+                    write_atomically(self.snapshot.path / RECORD, work.record.to_json())
+                    self.snapshot.commit = work.record
             finally:
-                if self._uncommitted() or self._commits >= COMMITS_PER_OPENING:
+                if self._uncommitted() or self._redescribed() or self._commits >= COMMITS_PER_OPENING:
                     self._discard()
                     self.snapshot = newest(self.folder, self.snapshot)
                 self._sweep()
@@ -121,6 +124,11 @@ class Writer:
 
     def _uncommitted(self) -> bool:
         return self._work is not None and (self._work.dirty or self._work.record.version != self.version)
+
+    def _redescribed(self) -> bool:
+        """Whether the same triples now come from other files. The version stays, and with it every cached answer."""
+        old, new = self.snapshot.commit, self._work.record if self._work else self.snapshot.commit
+        return (new.files, new.edited, new.reduced) != (old.files, old.edited, old.reduced)
 
     def _discard(self) -> None:
         if self._work:

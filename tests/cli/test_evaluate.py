@@ -37,6 +37,16 @@ def test_the_data_folder_and_its_model_stay_as_they_were(evaluated):
     assert after == before
 
 
+def test_python_gives_what_the_command_prints(evaluated):
+    report, *_, files = evaluated
+    (marker,) = (path for path in files if path.name == "format")
+    with api.open(marker.parent) as db:
+        found = db.evaluate(budget=0.5)
+    assert json.loads(json.dumps(found)) == found
+    assert found.keys() == report.keys()
+    assert (found["hidden_links"], found["baseline_mrr"]) == (report["hidden_links"], report["baseline_mrr"])
+
+
 def test_it_says_which_predicates_can_be_predicted(evaluated):
     report = evaluated[0]
     predicates = {row["name"]: row for row in report["predicates"]}

@@ -4,7 +4,8 @@ from pyoxigraph import Literal, NamedNode, Quad
 from boxql.answer.backup import backup
 from boxql.errors import FolderError, InvalidInput
 from boxql.store.commit import LoadOptions
-from boxql.store.files import follow_files, load_files
+from boxql.store.files import load_files
+from boxql.store.following import follow_files
 from boxql.store.writer import Writer
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from boxql.answer.query import Query
+from boxql.store.following import Plan
 
 # Relative IRIs resolve against this, so that they mean the same by whatever name a server is reached.
 BASE = "http://localhost/"
@@ -84,7 +85,7 @@ class Judge(NamedTuple):
 
 
 # A query here is the text of an update.
-Write = Query | Upload | Drop | Judge
+Write = Query | Upload | Drop | Judge | Plan
 
 
 class Written(NamedTuple):

@@ -1,16 +1,19 @@
 """The writer: holds the data folder, and applies each batch of writes in one commit."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
+from boxql import limits
 from boxql.answer.query import Query
 from boxql.answer.update import update
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.child import Emit, work
 from boxql.endpoint.workers.engines import ModelEngine
-from boxql.endpoint.workers.jobs import BASE, Drop, Judge, Upload, Write, Written
+from boxql.endpoint.workers.jobs import BASE, Allowance, Drop, Judge, Upload, Write, Written
 from boxql.endpoint.workers.targets import require_graph
 from boxql.errors import BoxqlError
+from boxql.store.following import Plan
 from boxql.store.judging import judge
 from boxql.store.loading import graph_name, load
 from boxql.store.source import Source, rdf_format
@@ -21,7 +24,7 @@ from boxql.store.writer import Writer
 
 class Committer:
     def __init__(self, settings: Settings, emit: Emit) -> None:
-        self._engine = ModelEngine(settings, emit)
+        self._engine, self._emit, self._timeout = ModelEngine(settings, emit), emit, settings.timeout
         self._only = None if settings.writable else VERDICTS
 
     def start(self) -> None:
@@ -31,6 +34,8 @@ class Committer:
         return self._writer.commit_together([partial(self._apply, write) for write in writes])
 
     def _apply(self, write: Write, transaction: Transaction) -> Written:
+        if isinstance(write, Plan):
+            return self._refresh(write, transaction)
         transaction.only = self._only
         if isinstance(write, Judge):
             judge(transaction, write.facts, graph_name(write.graph))
@@ -38,6 +43,16 @@ class Committer:
         if isinstance(write, Query):
             return Written(notices=tuple(update(transaction, self._engine, write)))
         return _drop(transaction, write) if isinstance(write, Drop) else _upload(transaction, write)
+
+    def _refresh(self, plan: Plan, transaction: Transaction) -> Written:
+        """It comes from no request, so neither their guard nor their time limit holds."""
+        transaction.only = None
+        self._emit(Allowance(math.inf))
+        try:
+            outcomes = [loaded for loaded in plan.apply(transaction) if loaded.changes != 0]
+        finally:
+            self._emit(Allowance(self._timeout + limits.START_SECONDS))
+        return Written(notices=tuple(line for loaded in outcomes for line in (f"{loaded}.", *loaded.notices)))
 
 
 def _drop(transaction: Transaction, drop: Drop) -> Written:
