@@ -86,7 +86,7 @@ class Database:
 
         method = Method(model, **(variant := {name: options.pop(name) for name in VARIANTS if name in options}))
         method.heed(variant)
-        report = evaluate(newest(self.folder), method, changed(TrainingOptions.read(self.folder), **options), progress)
+        report = evaluate(newest(self.folder), method, TrainingOptions.read(self.folder).updated(**options), progress)
         return dict(json.loads(json.dumps(report)))
 
     def query(

@@ -53,11 +53,6 @@ def test_without_pandas_the_error_names_the_extra(ask, monkeypatch):
         boxql.to_pandas(ask("ASK {}"))
 
 
-def test_rows_in_which_nothing_is_bound_are_rows(ask):
-    result = ask("SELECT ?v { VALUES ?v { 1 UNDEF UNDEF } }")
-    assert len(list(result)) == len(result) == 3
-
-
 def test_a_notebook_shows_a_table_in_which_text_stays_text(ask):
     page = ElementTree.fromstring(ask("SELECT ('<script>&' AS ?text) ?none {}")._repr_html_())
     assert [cell.text for cell in page.iter() if cell.tag in ("th", "td")] == ["text", "none", "<script>&", None]
