@@ -73,7 +73,7 @@ def keep_sending(
 def usage(server: Server) -> dict[str, float]:
     """Memory is that of a role's largest process, without the pages that it shares."""
     figures = dict.fromkeys(SLACK, 0.0)
-    roles = {"front": [psutil.Process(server.process.pid)]} | {role: server.workers(role) for role in ROLES}
+    roles = {"front": [server.front()]} | {role: server.workers(role) for role in ROLES}
     for role, processes in roles.items():
         for process in processes:
             with suppress(psutil.Error):

@@ -6,7 +6,7 @@ ANCHORS = 20_000
 # Seconds that a request to a server may take, the default of --timeout.
 SECONDS = 30.0
 
-# Megabytes of its own that one worker process may hold, the default of --memory. A model's shared pages do not count.
+# Megabytes that one worker or the trainer may take, the default of --memory. A model's shared pages do not count.
 MEMORY_MB = 4096
 
 # Bytes in a request that carries a query or an update. Parsing more would take up the time limit.
@@ -33,8 +33,8 @@ START_SECONDS = 60.0
 # Seconds that a source may stay silent. Some stores send nothing until they have the whole result.
 SOURCE_SECONDS = 300.0
 
-# Open connections to a server. Most systems allow a process 1,024 files.
-CONNECTIONS = 900
+# Requests that a server has in hand at once. Those beyond wait for a second, and are then turned away.
+REQUESTS = 900
 
 # Parameters in one request. Nearly all of them would name the graphs of a dataset.
 PARAMETERS = 10_000

@@ -117,10 +117,13 @@ class Server:
         families = text_string_to_metric_families(self.request("GET", "/metrics").text)
         return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
 
+    def front(self):
+        return self.workers("writer")[0].parent()
+
     def workers(self, role=""):
         """The live child processes: of the role reader, predictor, writer or trainer, or of all."""
         found = []
-        for child in psutil.Process(self.process.pid).children():
+        for child in psutil.Process(self.process.pid).children(recursive=True):
             with suppress(psutil.Error):
                 found += [child] * (f"workers.{role}" in " ".join(child.cmdline()))
         return found

@@ -20,10 +20,17 @@ def duration(text: str) -> float:
     return float(found[1]) * _SECONDS[found[2]]
 
 
+class _Option(click.Option):
+    def resolve_envvar_value(self, ctx: click.Context) -> str | None:
+        """Beside a service named boxql, Kubernetes and Docker set BOXQL_PORT to its address. It is no setting."""
+        value = super().resolve_envvar_value(ctx)
+        return None if self.name == "port" and "://" in (value or "") else value
+
+
 def option(name: str, *aliases: str, **attributes: Any) -> Callable[[F], F]:
     """An option that can also be set as BOXQL_<NAME>."""
     variable = "BOXQL_" + name.partition("/")[0].removeprefix("--").replace("-", "_").upper()
-    return click.option(name, *aliases, envvar=variable, show_default=True, **attributes)
+    return click.option(name, *aliases, cls=_Option, envvar=variable, show_default=True, **attributes)
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:

@@ -28,7 +28,7 @@ address = options.together(
 @options.fallback
 @option("--redis", metavar="URL", help="Share the cache through this Redis, as redis://HOST:PORT.")
 @option("--timeout", type=float, default=Settings.timeout, metavar="S", help="Seconds that a request may take.")
-@option("--memory", default=Settings.memory, metavar="MB", help="Memory that a query may take.")
+@option("--memory", default=Settings.memory, metavar="MB", help="Memory that a query or a training run may take.")
 @option("--readers", default=Settings.readers, metavar="N", help="Processes that answer queries.")
 @option("--cors", multiple=True, metavar="ORIGIN", help="Let web pages of this origin send requests.")
 @option("--allow-host", multiple=True, metavar="NAME", help="Also answer under this host name, as behind a proxy.")

@@ -2,6 +2,7 @@
 
 import hmac
 import ipaddress
+import re
 from functools import lru_cache
 from urllib.parse import urlsplit
 from wsgiref.types import WSGIEnvironment
@@ -13,6 +14,7 @@ from boxql.endpoint.settings import Settings, is_loopback
 from boxql.errors import BoxqlError, Forbidden
 
 EXPOSED = ("Access-Control-Expose-Headers", "BoxQL-Notice, BoxQL-Model, BoxQL-Cache, Location, Retry-After")
+PROXY_HEADER = re.compile(r"HTTP_(.*FORWARDED|VIA$|.*_IP$|X_ORIGINAL_|X_ENVOY_)")
 PREFLIGHT = Reply(
     204,
     [
@@ -57,6 +59,8 @@ class Access:
                 raise Refusal(401, "Writes need BOXQL_TOKEN, as a Bearer token or as a Basic password.", challenge)
         elif not is_loopback(environ.get("REMOTE_ADDR", "")):
             raise Forbidden("Writes from another machine need a token: set BOXQL_TOKEN on the server.")
+        elif _is_proxied(environ):
+            raise Forbidden("Writes through a proxy need a token: set BOXQL_TOKEN on the server.")
         elif _foreign_origin(environ) not in (None, *self._origins):
             raise Forbidden("--cors '*' lets any page read. To write, name its origin in --cors, or set BOXQL_TOKEN.")
 
@@ -71,6 +75,17 @@ def _is_ours(authority: str, hosts: frozenset[str]) -> bool:
     except ValueError:
         return False
     return True
+
+
+def _is_proxied(environ: WSGIEnvironment) -> bool:
+    """A proxy on this machine connects from loopback, whoever its client is. Any sign of one counts.
+
+    One that is not set up to add a header still passes on its public name, or speaks HTTP/1.0 as nginx does.
+    """
+    name = urlsplit(f"//{environ.get('HTTP_HOST', '')}").hostname or "localhost"
+    is_local = is_loopback(name) or name.endswith(".localhost") or name in ("0.0.0.0", "::")
+    is_old = environ.get("SERVER_PROTOCOL") in ("HTTP/1", "HTTP/1.0")
+    return is_old or not is_local or any(map(PROXY_HEADER.match, environ))
 
 
 def _foreign_origin(environ: WSGIEnvironment) -> str | None:

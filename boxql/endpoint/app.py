@@ -1,6 +1,7 @@
 """The Flask application: its routes, behind the middleware that checks access and answers queries."""
 
 import atexit
+import codecs
 
 from flask import Flask, Response, jsonify, redirect, request
 from flask.typing import ResponseReturnValue
@@ -20,18 +21,17 @@ from boxql.endpoint.review import review
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workbench.routes import workbench
 from boxql.errors import InvalidInput, NoModel
+from boxql.sources.refresh import Sources
 
 HTML = "text/html"
 
 
-def create_app(settings: Settings) -> Flask:
+def create_app(settings: Settings, sources: Sources | None = None) -> Flask:
     """For a WSGI server with one process. `app.extensions["boxql"].close()` ends its workers early."""
-    backend = Backend(settings)
+    for name in ("idna", "utf-8-sig"):  # A request cannot import them once connections have taken all open files.
+        codecs.lookup(name)
+    backend = Backend(settings, sources)
     atexit.register(backend.close)
-    return build_app(backend)
-
-
-def build_app(backend: Backend) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.extensions["boxql"] = backend
     access, metrics = Access(backend.settings), Metrics(backend)

@@ -1,5 +1,6 @@
 """The parts behind the routes, started and stopped together."""
 
+import os
 import threading
 from contextlib import ExitStack
 from importlib.metadata import version
@@ -8,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from boxql.endpoint.cache import MemoryCache
 from boxql.endpoint.refresher import Refresher
-from boxql.endpoint.replies import log
+from boxql.endpoint.replies import TOO_MANY_FILES, is_out_of_files, log
 from boxql.endpoint.scheduler import Scheduler
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.versions import Versions
 from boxql.endpoint.workers.pool import Pool
 from boxql.endpoint.writes import Writes
-from boxql.errors import BoxqlError
+from boxql.errors import BoxqlError, FolderError
 from boxql.sources.refresh import Sources
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class Backend:
         self.cache = MemoryCache()
         self.shared: SharedCache | None = None
         self._release = version("boxql")
+        self._process = os.getpid()
         self._closed = threading.Event()
         self._greetings: SimpleQueue[object] = SimpleQueue()
         self.readers = Pool("reader", READERS_PER_CORE * settings.readers, settings)
@@ -46,8 +48,17 @@ class Backend:
             self._start(stack)
             self._parts = stack.pop_all()
 
+    @property
+    def is_forked(self) -> bool:
+        """Whether this is a copy that a fork made. It has none of the threads, and the workers are not its own."""
+        return os.getpid() != self._process
+
     def status(self) -> dict[str, Any]:
-        self.versions.refresh()
+        try:
+            self.versions.refresh()
+        except (FolderError, OSError) as error:
+            if not is_out_of_files(error):  # Then the last status has to do: this is when it is needed most.
+                raise
         return self.versions.status | {
             "release": self._release,
             "writable": self.settings.writable,
@@ -56,13 +67,14 @@ class Backend:
             "union_default_graph": self.settings.union_default_graph,
             "model": self.scheduler.status(),
             "sources": self._sources.status(),
-            "cache": {"bytes": self.cache.size, "redis": self.shared and ("up" if self.shared.up else "down")},
+            "cache": {"bytes": self.cache.size, "redis": self.shared and self.shared.state},
             "workers": {pool.role: {"ready": pool.ready, "waiting": pool.waiting} for pool in self.pools},
         }
 
     def close(self) -> None:
-        self._closed.set()
-        self._parts.close()
+        if not self.is_forked:
+            self._closed.set()
+            self._parts.close()
 
     def _start(self, stack: ExitStack) -> None:
         writer = self.pools[-1]
@@ -104,7 +116,8 @@ class Backend:
                 if not self._greetings.empty() and isinstance(greeting := self._greetings.get(), BoxqlError):
                     raise greeting
             except (BoxqlError, OSError) as error:
-                if complaint != (complaint := str(error)):
+                cause = TOO_MANY_FILES if is_out_of_files(error) else str(error)
+                if complaint != (complaint := cause):
                     log.error("%s", complaint)
             self._closed.wait(LOOK_SECONDS)
 

@@ -26,12 +26,12 @@ Key = tuple[Ask, State, bool]
 
 class Dispatch:
     def __init__(self, backend: Backend, metrics: Metrics) -> None:
-        self._backend, self._metrics = backend, metrics
+        self.backend, self._metrics = backend, metrics
 
     def answer(self, environ: WSGIEnvironment, query: Query) -> Reply:
         path, gzip = environ["PATH_INFO"], wants_gzip(environ)
         formats = result_types(environ.get("HTTP_ACCEPT", ""))
-        state = self._backend.versions.state
+        state = self.backend.versions.state
         if path == "/approx/sparql":
             query = replace(query, approx=True)
         ask = Ask(query, path == "/explain", *formats, state.store)
@@ -53,20 +53,20 @@ class Dispatch:
         return Reply(200, [*headers, MISS], body)
 
     def _recall(self, key: Key) -> Entry | None:
-        if entry := self._backend.cache.get(key):
+        if entry := self.backend.cache.get(key):
             self._metrics.memory_hits.inc()
-        elif self._backend.shared and (entry := self._backend.shared.get(key)):
+        elif self.backend.shared and (entry := self.backend.shared.get(key)):
             self._metrics.redis_hits.inc()
-            self._backend.cache.put(key, _size(key), entry)
+            self.backend.cache.put(key, _size(key), entry)
         return entry
 
     def _keep(self, key: Key, headers: list[tuple[str, str]], body: bytes) -> None:
-        self._backend.cache.put(key, _size(key), (headers, body))
-        if self._backend.shared:
-            self._backend.shared.put(key, (headers, body))
+        self.backend.cache.put(key, _size(key), (headers, body))
+        if self.backend.shared:
+            self.backend.shared.put(key, (headers, body))
 
     def _compute(self, ask: Ask) -> tuple[Result, Iterator[Any]]:
-        readers, predictors = self._backend.readers, self._backend.predictors
+        readers, predictors = self.backend.readers, self.backend.predictors
         began = time.perf_counter()
         # The text is only a short cut to the likely pool. Either gives the same answer, by the parse tree.
         likely = (
@@ -80,7 +80,7 @@ class Dispatch:
                 messages = predictors.run(ask)
                 result = next(messages)
         except NoModel as error:
-            raise self._backend.scheduler.explain(error) from None
+            raise self.backend.scheduler.explain(error) from None
         self._metrics.query_seconds.observe(time.perf_counter() - began)
         return result, messages
 

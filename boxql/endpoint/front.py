@@ -8,11 +8,12 @@ from boxql.endpoint.access import PREFLIGHT, Access
 from boxql.endpoint.dispatch import Dispatch
 from boxql.endpoint.metrics import Metrics
 from boxql.endpoint.protocol import read_operation
-from boxql.endpoint.replies import STATUS_LINES, Headers, Reply, refuse
+from boxql.endpoint.replies import STATUS_LINES, Headers, Refusal, Reply, refuse
 
 QUERY_PATHS = frozenset({"/sparql", "/approx/sparql", "/explain"})
 # Where Flask's routes find the update that was read here.
 OPERATION = "boxql.operation"
+FORKED = "The application was made before a fork. Give uWSGI --lazy-apps, or leave out gunicorn's --preload."
 NO_SNIFFING = ("X-Content-Type-Options", "nosniff")
 
 
@@ -28,6 +29,8 @@ class Front:
             return start_response(status, [*headers, *cors, NO_SNIFFING], exc_info)
 
         try:
+            if self._dispatch.backend.is_forked:
+                raise Refusal(500, FORKED)
             cors = self._access.admit(environ)
             reply = self._answer(environ)
         except Exception as error:

@@ -1,5 +1,6 @@
 """A response, and the one place where errors become status codes."""
 
+import errno
 import logging
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,6 +15,7 @@ Headers = list[tuple[str, str]]
 STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
 ERROR_STATUS = {Forbidden: 403, ServiceFailed: 502, NoModel: 503, FolderError: 507}
 TEXT = ("Content-Type", "text/plain; charset=utf-8")
+TOO_MANY_FILES = "The server has as many connections as `ulimit -n` allows."
 # A smaller body fits one packet as it is.
 COMPRESS_FROM = 1400
 # Proxies commonly refuse a response with more than 4 KB of headers.
@@ -42,9 +44,22 @@ class Refusal(BoxqlError):
         return self.message
 
 
+class CutShort(Exception):
+    """Makes the WSGI server break the connection, so that a part of a reply never looks complete."""
+
+
+def is_out_of_files(error: BaseException | None) -> bool:
+    """Whether it comes of too many open files, as when clients hold that many connections."""
+    while error and getattr(error, "errno", None) not in (errno.EMFILE, errno.ENFILE):
+        error = error.__cause__
+    return error is not None
+
+
 def refuse(error: Exception) -> Reply:
     """Plain text that names the cause. A fault of the server goes only to the log, and one of the folder to both."""
-    if not isinstance(error, BoxqlError):
+    if is_out_of_files(error):
+        error = Refusal(503, TOO_MANY_FILES, ("Retry-After", "1"))
+    elif not isinstance(error, BoxqlError):
         log.error("A request failed", exc_info=error)
         error = Refusal(500, "The server failed unexpectedly. Its log has the details.")
     elif isinstance(error, FolderError):

@@ -5,15 +5,11 @@ from typing import Any
 from wsgiref.types import WSGIEnvironment
 
 from boxql.endpoint.negotiation import content_type, takes_gzip
-from boxql.endpoint.replies import Reply, compressed, log, notice_headers
+from boxql.endpoint.replies import CutShort, Reply, compressed, log, notice_headers
 from boxql.endpoint.workers.jobs import Result
 from boxql.errors import BoxqlError
 
 VARY = ("Vary", "Accept, Accept-Encoding")
-
-
-class CutShort(Exception):
-    """Makes the WSGI server break the connection, so that a part of a reply never looks complete."""
 
 
 def wants_gzip(environ: WSGIEnvironment) -> bool:

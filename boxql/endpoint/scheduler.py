@@ -9,10 +9,11 @@ from typing import Any
 from boxql.endpoint.replies import Refusal, log
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.versions import State, Versions
+from boxql.endpoint.workers.pool import WATCH_SECONDS
 from boxql.endpoint.workers.process import Worker
-from boxql.errors import FolderError, NoModel, TooLittleData
+from boxql.errors import FolderError, LimitExceeded, NoModel, TooLittleData
 from boxql.model.options import Progress
-from boxql.store.folder import training_lock
+from boxql.store.folder import is_training, training_lock
 
 # Clients such as rdflib write one triple a request, so re-embedding waits for the writes to pause.
 PAUSE_SECONDS = 3.0
@@ -103,8 +104,11 @@ class Scheduler:
                 self._versions.refresh()
                 if self._wanted():  # `boxql train` may just have done it.
                     self._attempt()
-        except (FolderError, OSError):  # It is still at work, or the folder has a fault, which the backend logs.
+        except (FolderError, OSError) as error:
             self._not_before = time.monotonic() + RETRY_SECONDS
+            with suppress(OSError):
+                if not is_training(self._settings.data):  # Else `boxql train` is at work.
+                    self._problems = {self._versions.state.model: f"Training cannot start: {error}"}
         finally:
             self.progress = None
 
@@ -112,9 +116,10 @@ class Scheduler:
         before, card, began = self._versions.state, self._versions.card, time.monotonic()
         error = self._train()
         after, now = self._versions.refresh(), time.monotonic()
-        if error is None or isinstance(error, TooLittleData):
+        # After these, the same data would only fail in the same way.
+        if error is None or isinstance(error, TooLittleData | LimitExceeded):
             # Resting as long as it ran keeps a trickle of writes from occupying the machine for good.
-            rest = now - began if self.has_model else 0.0
+            rest = now - began if self.has_model or isinstance(error, LimitExceeded) else 0.0
             self._tried, self._not_before, self._retry = before._replace(model=after.model), now + rest, RETRY_SECONDS
         else:
             self._not_before, self._retry = now + self._retry, min(2 * self._retry, LONGEST_RETRY_SECONDS)
@@ -128,13 +133,28 @@ class Scheduler:
             worker = self._worker = Worker("trainer", self._settings, environment={})
         except OSError as error:
             return error
-        with suppress(OSError):
-            worker.send(self.has_model)
-        worker.receive()
         more, message = worker.receive()
+        if not isinstance(message, Exception):
+            threading.Thread(target=self._watch, args=[worker, worker.megabytes()], daemon=True).start()
+            with suppress(OSError):
+                worker.send(self.has_model)
+            more, message = worker.receive()
         while more:
             self.progress = message
             more, message = worker.receive()
         worker.kill()
         worker.reap()
+        if worker.fate == self._out_of_memory:
+            return LimitExceeded(worker.fate)
         return message if isinstance(message, Exception) else None
+
+    def _watch(self, worker: Worker, at_rest: float) -> None:
+        while worker.fate is None:
+            if worker.megabytes() - at_rest > self._settings.memory:
+                worker.kill(self._out_of_memory)
+            time.sleep(WATCH_SECONDS)
+
+    @property
+    def _out_of_memory(self) -> str:
+        limit = f"the memory limit of {self._settings.memory} MB"
+        return f"Training was stopped at {limit}. Raise --memory, or run `boxql train` beside the server."

@@ -1,31 +1,42 @@
-"""Runs the application on granian until a signal stops it."""
+"""Runs the application on granian until a signal stops it.
+
+Granian serves from a child process, the front. The process that the user started only watches over it.
+"""
 
 import logging
+import multiprocessing
 import os
+import resource
 import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable
-from contextlib import closing
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from multiprocessing.connection import Connection
+from types import FrameType
+from wsgiref.types import WSGIApplication
 
+from granian import Granian
 from granian.constants import HTTPModes, Interfaces, RuntimeModes
 from granian.log import LogLevels
-from granian.net import SocketHolder  # type: ignore[attr-defined]
-from granian.server import MTServer
 
 from boxql import limits
-from boxql.endpoint.app import build_app
-from boxql.endpoint.backend import Backend
-from boxql.endpoint.replies import log
-from boxql.endpoint.results import CutShort
+from boxql.endpoint.replies import CutShort, log
 from boxql.endpoint.settings import Settings
-from boxql.errors import InvalidInput
+from boxql.errors import BoxqlError, InvalidInput
+from boxql.memory import keep_freed_memory
 from boxql.sources.refresh import Sources
 
 # Time for the last replies to reach their clients, once the work on them has ended.
 FAREWELL_SECONDS = 5.0
+# Granian logs the traceback of a reply that was cut on purpose, and each connection that has to wait for a file.
+NOISE = (CutShort.__name__, "TooManyOpenFiles")
+# Systems that state no limit on open files still refuse to be asked for more than about this.
+OPEN_FILES = 10_240
 
 
 def announce(url: str) -> None:
@@ -34,64 +45,114 @@ def announce(url: str) -> None:
 
 def serve(settings: Settings, ready: Callable[[str], None] = announce, sources: Sources | None = None) -> None:
     """Blocks until SIGTERM or Ctrl-C, and then until the running requests are answered. `ready` hears the URL."""
-    logging.basicConfig(format="%(message)s")
-    log.setLevel(logging.INFO)
-    with _listen(settings) as listener, closing(Backend(settings, sources)) as backend:
-        app = build_app(backend)
-        server = _Granian(listener, settings)
-        host, port = listener.getsockname()[:2]
-        server.on_startup(lambda: ready(f"http://{f'[{host}]' if ':' in host else host}:{port}/"))
-        server.serve(target_loader=lambda: app, wrap_loader=False)
+    _allow_more_files()
+    reserved = _reserve(settings)
+    host, port = reserved.getsockname()[:2]
+    server = Granian(
+        "boxql",
+        host,
+        port,
+        interface=Interfaces.WSGI,
+        http=HTTPModes.http1,
+        runtime_mode=RuntimeModes.st,
+        websockets=False,
+        backpressure=limits.REQUESTS,
+        # Enough threads that the queues' own limit is what refuses, and that /health answers meanwhile.
+        blocking_threads=4 * limits.WAITING,
+        log_level=LogLevels.error,
+        log_dictconfig={"handlers": {}, "loggers": {}},
+    )
+    logging.basicConfig(handlers=[logging.NullHandler()])  # Here granian only says that the front ended, as we do.
+    news, teller = multiprocessing.Pipe(duplex=False)
+    failures: list[BoxqlError] = []
 
+    def await_front() -> None:
+        with reserved:
+            if failure := news.recv():
+                failures.append(failure)
+                return
+        while not _listens(host, port, reserved.family):
+            time.sleep(0.005)
+        ready(f"http://{f'[{host}]' if ':' in host else host}:{port}/")
 
-def _listen(settings: Settings) -> socket.socket:
-    """Granian's own socket would share its port with another server, and say nothing."""
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    waiting = threading.Thread(target=await_front, daemon=True)
+    server.on_startup(partial(_take_signals, settings, signal.getsignal(signal.SIGHUP) is signal.SIG_IGN))
+    server.on_startup(waiting.start)
     try:
-        listener = socket.create_server((settings.host, settings.port), family=family, backlog=limits.CONNECTIONS)
+        server.serve(target_loader=partial(_front, replace(settings, port=port), sources, teller), wrap_loader=False)
+    except SystemExit:
+        waiting.join(1)
+        raise failures[0] if failures else BoxqlError("The server's front process ended unexpectedly.") from None
+
+
+def _allow_more_files() -> None:
+    """Each connection is an open file, and a process may raise its own limit up to the system's."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, OPEN_FILES if hard < 0 else hard), hard))
+
+
+def _reserve(settings: Settings) -> socket.socket:
+    """Holds the port for granian, whose own socket would share it with another server, and say nothing."""
+    reserved = socket.socket(socket.AF_INET6 if ":" in settings.host else socket.AF_INET)
+    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
+    try:
+        reserved.bind((settings.host, settings.port))
     except OSError as error:
+        reserved.close()
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
         raise InvalidInput(f"Cannot listen on {settings.host}:{settings.port}: {cause}. See --host, --port.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+    # From here on, only a socket that asks to share the port can bind it.
+    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, False)
+    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, True)
+    return reserved
 
 
-class _Granian(MTServer):
-    """Granian's threaded server, which keeps the front in this process: one process to signal, and one cache."""
+def _listens(host: str, port: int, family: socket.AddressFamily) -> bool:
+    with socket.socket(family) as probe:
+        return probe.connect_ex((host, port)) == 0
 
-    def __init__(self, listener: socket.socket, settings: Settings) -> None:
-        super().__init__(
-            "boxql",
-            interface=Interfaces.WSGI,
-            http=HTTPModes.http1,
-            runtime_mode=RuntimeModes.st,
-            websockets=False,
-            backpressure=limits.CONNECTIONS,
-            # Enough threads that the queues' own limit is what refuses, and that /health answers meanwhile.
-            blocking_threads=4 * limits.WAITING,
-            log_level=LogLevels.error,
-            log_dictconfig={"handlers": {}, "loggers": {}},
-        )
-        self._listener, self._settings = listener, settings
-        self._survives_hangup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
-        # Granian would log the traceback of a reply that was cut on purpose.
-        logging.getLogger("_granian.utils").addFilter(lambda record: CutShort.__name__ not in record.getMessage())
 
-    def _check_gil(self) -> None:
-        """Granian wants no GIL for threads as workers, so that they scale. There is only one here."""
+def _take_signals(settings: Settings, survives_hangup: bool) -> None:
+    """A second signal ends the server at once, as does a client that never takes its reply.
 
-    def _init_shared_socket(self) -> None:
-        self._shd = SocketHolder(self._listener.detach(), False, limits.CONNECTIONS)  # type: ignore
+    There is nothing to reload, so a hangup ends it too, unless it runs under nohup.
+    """
+    stop_gently, graces = signal.getsignal(signal.SIGTERM), iter([settings.timeout + FAREWELL_SECONDS])
 
-    def signal_handler_reload(self, *arguments: Any) -> None:
-        """There is nothing to reload. A hangup ends the server, unless it runs under nohup."""
-        if not self._survives_hangup:
-            self.signal_handler_interrupt()
-
-    def signal_handler_interrupt(self, *arguments: Any) -> None:
-        """A second signal ends the process at once, as does a client that never takes its reply."""
-        grace = 0 if self.interrupt_signal else self._settings.timeout + FAREWELL_SECONDS
-        last_resort = threading.Timer(grace, os._exit, [1])
+    def stop(number: int, frame: FrameType | None) -> None:
+        last_resort = threading.Timer(next(graces, 0), os._exit, [1])
         last_resort.daemon = True
         last_resort.start()
-        super().signal_handler_interrupt()  # type: ignore[no-untyped-call]
+        assert callable(stop_gently)
+        stop_gently(number, frame)
+
+    signal.signal(signal.SIGINT, stop)
+    signal.signal(signal.SIGTERM, stop)
+    signal.signal(signal.SIGHUP, signal.SIG_IGN if survives_hangup else stop)
+
+
+def _front(settings: Settings, sources: Sources | None, teller: Connection) -> WSGIApplication:
+    """Runs in the front, and tells its parent whether the application could be made."""
+    for number in (signal.SIGINT, signal.SIGHUP):  # A terminal sends these to both processes.
+        signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    keep_freed_memory()
+    logging.basicConfig(format="%(message)s")
+    log.setLevel(logging.INFO)
+    logging.root.handlers[0].addFilter(lambda record: not any(noise in record.getMessage() for noise in NOISE))
+    from boxql.endpoint.app import create_app
+
+    try:
+        app = create_app(settings, sources)
+    except BoxqlError as error:
+        teller.send(error)
+        sys.exit(1)
+    teller.send(None)
+    return app
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -140,3 +140,28 @@ def test_an_allowed_service_is_asked_each_time(serve, tmp_path, films_server):
     for _ in range(2):
         response = server.query(query)
         assert (response.rows, response.headers["BoxQL-Cache"]) == ([{"who": ":person0"}], "miss")
+
+
+@pytest.mark.parametrize(
+    "sign",
+    [
+        {"Forwarded": "for=192.0.2.1"},
+        {"X-Forwarded-For": "127.0.0.1"},
+        {"X-Forwarded-Proto": "https"},
+        {"X-Real-IP": "192.0.2.1"},
+        {"CF-Connecting-IP": "192.0.2.1"},
+        {"Via": "1.1 proxy"},
+        {"Host": "192.0.2.7"},
+    ],
+)
+def test_a_write_through_a_proxy_needs_the_token(empty_server, guarded, sign):
+    refused = [empty_server.update("DROP ALL", sign), empty_server.request("DELETE", "/store?default", headers=sign)]
+    assert [(response.status, "BOXQL_TOKEN" in response.text) for response in refused] == [(403, True)] * 2
+    assert empty_server.query("ASK {}", sign).status == 200
+    assert guarded.update("DROP ALL", {**sign, "Authorization": f"Bearer {TOKEN}"}).status == 204
+
+
+def test_a_write_as_a_bare_nginx_passes_it_on_needs_the_token(empty_server):
+    with socket.create_connection(("127.0.0.1", empty_server.port)) as connection:
+        connection.sendall(b"DELETE /store?default HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n")
+        assert b" 403 " in connection.recv(100)

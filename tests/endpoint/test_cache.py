@@ -1,10 +1,13 @@
 import signal
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import redis
 
 from boxql.answer.backup import backup
+from boxql.endpoint import shared_cache
 from boxql.endpoint.cache import OVERHEAD_BYTES, MemoryCache
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.shared_cache import SharedCache
@@ -141,3 +144,27 @@ def test_a_frozen_or_stopped_redis_fails_no_query(serve, films_copy, real_redis)
     works("thawed", "up")
     real_redis.kill()
     works("stopped", "down")
+
+
+def test_a_crowd_of_requests_does_not_mark_redis_down(real_redis, monkeypatch, caplog):
+    monkeypatch.setattr(shared_cache, "PATIENCE_SECONDS", 60)
+    shared = SharedCache(real_redis.url, Settings())
+    shared.put("key", entry := ([], b"x"))
+    with redis.Redis.from_url(real_redis.url) as client, ThreadPoolExecutor(300) as crowd:
+        client.client_pause(300)
+        assert list(crowd.map(shared.get, ["key"] * 300)) == [entry] * 300
+    assert (shared.state, caplog.messages) == ("up", [])
+
+
+def test_a_redis_that_refuses_writes_is_still_read_and_does_not_flap(real_redis, monkeypatch, caplog):
+    monkeypatch.setattr(shared_cache, "PROBE_SECONDS", 0.005)
+    shared = SharedCache(real_redis.url, Settings())
+    shared.put("key", entry := ([], b"x"))
+    with redis.Redis.from_url(real_redis.url) as client:
+        client.config_set("min-replicas-to-write", 1)
+        for _ in range(5):
+            shared.put("other", entry)
+            time.sleep(0.02)
+            assert (shared.get("key"), shared.state, len(caplog.messages)) == (entry, "read-only", 1)
+        client.config_set("min-replicas-to-write", 0)
+        eventually(lambda: shared.state == "up")

@@ -1,13 +1,17 @@
 import os
+import resource
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 
 import psutil
 import pytest
 
 import boxql
+from boxql.cli.serve import serve as serve_command
 from boxql.errors import FolderError
 from tests.endpoint.test_limits import RUNAWAY
 from tests.server import eventually
@@ -51,7 +55,7 @@ def test_children_end_when_the_server_is_killed_and_it_starts_again_unaided(serv
     with ThreadPoolExecutor() as client:
         client.submit(server.query, RUNAWAY)
         eventually(lambda: reader.status() == psutil.STATUS_RUNNING)
-        children = server.workers()
+        children = [*server.workers(), server.front()]
         server.process.kill()
     eventually(lambda: all(map(ended, children)))
     assert serve(films_copy, "--no-train", "--port", server.port).ask(":kept :after :kill")
@@ -83,6 +87,52 @@ def test_the_flask_application_runs_in_another_server_and_holds_its_folder(films
             boxql.create_app(films_copy)
     finally:
         app.extensions["boxql"].close()
+
+
+def test_workers_start_in_a_server_that_embeds_python_and_a_fork_is_named(films_copy, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/usr/bin/uwsgi")
+    app = boxql.create_app(films_copy, train=False)
+    try:
+        assert app.test_client().get("/sparql?query=ASK{}").json["boolean"] is True
+        monkeypatch.setattr(os, "getpid", os.getppid)
+        assert "--lazy-apps" in app.test_client().get("/health").text
+    finally:
+        monkeypatch.undo()
+        app.extensions["boxql"].close()
+
+
+def test_a_server_answers_when_clients_hold_all_its_files(serve, films_copy):
+    few_files = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (128, 256))
+    server = serve(films_copy, "--no-train", preexec_fn=few_files)
+    assert server.ask("?s ?p ?o")
+    front = server.front()
+    with ExitStack() as stack:
+        first, *_ = connections = [stack.enter_context(server.connect()) for _ in range(300)]
+        for connection in connections:
+            connection.connect()
+        eventually(lambda: front.num_fds() >= 255)
+        for path in ("/status", "/sparql?query=ASK{}", "/metrics"):
+            first.request("GET", path)
+            response = first.getresponse()
+            assert response.status == 200, server.log
+            response.read()
+    assert server.ask("?s ?p ?o")
+
+
+def test_the_address_that_kubernetes_puts_in_boxql_port_is_no_setting(monkeypatch):
+    def port(value):
+        monkeypatch.setenv("BOXQL_PORT", value)
+        return serve_command.make_context("serve", []).params["port"]
+
+    assert (port("tcp://10.0.0.1:80"), port("8000")) == (7878, 8000)
+
+
+def test_a_trainer_past_the_memory_limit_is_stopped_and_status_says_so(serve, films_copy):
+    server = serve(films_copy, "--memory", "5")
+    model = eventually(lambda: (model := server.status()["model"])["state"] == "none" and model)
+    assert "memory limit of 5 MB" in model["problem"]
+    refused = server.query("SELECT APPROX * { :film0 :genre ?genre }")
+    assert (refused.status, "Retry-After" in refused.headers) == (503, False)
 
 
 def test_status_and_health_describe_a_server_without_a_model(films_server):

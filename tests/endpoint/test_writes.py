@@ -82,7 +82,7 @@ def test_a_killed_writer_is_replaced_and_loses_nothing(empty_server):
 
 
 def test_a_writer_that_cannot_get_the_folder_back_says_why_and_keeps_trying(empty_server):
-    front = psutil.Process(empty_server.process.pid)
+    front = empty_server.front()
     (writer,) = empty_server.workers("writer")
     front.suspend()
     try:

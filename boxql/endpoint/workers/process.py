@@ -4,8 +4,11 @@ import os
 import socket
 import subprocess
 import sys
+import sysconfig
 import time
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -19,6 +22,13 @@ from boxql.endpoint.workers.jobs import Allowance
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 
 
+def _python() -> str:
+    """In a server that embeds Python, such as uWSGI, `sys.executable` is that server."""
+    if Path(sys.executable).name.lower().startswith("python"):
+        return sys.executable
+    return str(Path(sys.exec_prefix, "bin", f"python{sysconfig.get_python_version()}"))
+
+
 class Worker:
     """Runs the module of this package that has the role's name. It dies with the thread that made it."""
 
@@ -26,10 +36,11 @@ class Worker:
         self.role = role
         self.deadline: float | None = None
         self.fate: str | None = None
+        self._megabytes = 0.0
         ours, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.{role}", str(theirs.fileno())],
+                [_python(), "-P", "-m", f"{__package__}.{role}", str(theirs.fileno())],
                 stdin=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
                 env={**os.environ, **environment, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
@@ -56,11 +67,11 @@ class Worker:
 
     def megabytes(self) -> float:
         """Resident memory, less the mapped files where the system tells them apart."""
-        try:
+        # It may just have ended, or the front may have no file left to read this with.
+        with suppress(psutil.Error, OSError):
             memory = psutil.Process(self._process.pid).memory_info()
-        except psutil.Error:
-            return 0.0
-        return float(memory.rss - getattr(memory, "shared", 0)) / 2**20
+            self._megabytes = (memory.rss - getattr(memory, "shared", 0)) / 2**20
+        return self._megabytes
 
     def kill(self, fate: str | None = None) -> str:
         """The fate is what the request in hand is told. The first one stands."""

@@ -1,5 +1,6 @@
 """The trainer: a process for one training run, which gives way to queries."""
 
+import importlib
 import os
 
 from boxql.endpoint.settings import Settings
@@ -17,6 +18,8 @@ class Trainer:
 
     def start(self) -> None:
         os.nice(NICENESS)
+        # What the libraries take by themselves does not count towards the memory limit.
+        importlib.import_module("boxql.model.train")
 
     def handle(self, resume: bool) -> None:
         from boxql.model.train import train
