@@ -15,6 +15,7 @@ from boxql.answer.evaluator import Evaluator
 from boxql.answer.explain import explanation
 from boxql.answer.query import Query
 from boxql.answer.syntax import check_without_hints, reason, refusal
+from boxql.answer.trace import Trace
 from boxql.errors import FolderError, LimitExceeded, NoModel
 from boxql.grammar.faults import find_fault
 from boxql.grammar.order import order_by_confidence
@@ -49,6 +50,7 @@ class Answer:
     model: str | None = None
     cacheable: bool = True
     reports: tuple[Report, ...] = field(default=(), repr=False)
+    trace: str | None = None
 
 
 class Engine:
@@ -125,8 +127,10 @@ class Engine:
             # Sorting a mere scan of the store would keep its first page waiting for its last.
             if child(tree, "order_by") or not all(report.is_scan for report in lowering.reports):
                 order_by_confidence(tree)
+            trace = lowering.trace.project(tree) if lowering.trace else None
             _prologue, *parts = children(tree)
-            return _answer(lowering, write(*parts, replacing=lowering.lowered), cacheable=cacheable)
+            answer = _answer(lowering, write(*parts, replacing=lowering.lowered), cacheable=cacheable)
+            return replace(answer, trace=trace)
         except SyntaxError as error:
             find_fault(tree)
             raise invalid(find(tree, "block")[0], f"with the variables of the hint: {reason(error)}") from None
@@ -136,6 +140,7 @@ class Engine:
             raise NoModel("APPROX needs a model, and there is none yet. `boxql train` makes one")
         excluded = TrainingOptions.read(self.folder).excluded
         lowering = Lowering(evaluator, partial(self.predictors.at, snapshot), excluded, card.version, query.count_boxes)
+        lowering.trace = Trace() if query.trace else None
         lowering.lower(form)
         return lowering
 

@@ -8,6 +8,7 @@ class Query:
     """The text of a query or an update, and the dataset that its request names.
 
     `approx` asks for a SELECT to be answered as SELECT APPROX, and `count_boxes` for a figure of `explain`.
+    `trace` asks for the columns by which the workbench marks predicted rows.
     """
 
     text: str
@@ -16,3 +17,4 @@ class Query:
     base: str | None = None
     approx: bool = False
     count_boxes: bool = False
+    trace: bool = False

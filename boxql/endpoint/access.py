@@ -55,7 +55,9 @@ class Access:
             raise Forbidden("This server is read-only. Start it with --writable, or with --review for verdicts alone.")
         if token:
             if not hmac.compare_digest(_presented(environ).encode(), token.encode()):
-                challenge = ("WWW-Authenticate", 'Basic realm="boxql", Bearer realm="boxql"')
+                # A page that sends this header asks for the token itself. Basic would bring up the browser's prompt.
+                basic = "" if "HTTP_X_REQUESTED_WITH" in environ else 'Basic realm="boxql", '
+                challenge = ("WWW-Authenticate", f'{basic}Bearer realm="boxql"')
                 raise Refusal(401, "Writes need BOXQL_TOKEN, as a Bearer token or as a Basic password.", challenge)
         elif not is_loopback(environ.get("REMOTE_ADDR", "")):
             raise Forbidden("Writes from another machine need a token: set BOXQL_TOKEN on the server.")

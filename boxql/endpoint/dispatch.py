@@ -34,6 +34,8 @@ class Dispatch:
         state = self.backend.versions.state
         if path == "/approx/sparql":
             query = replace(query, approx=True)
+        elif path == "/workbench/sparql":
+            query = replace(query, trace=True)
         ask = Ask(query, path == "/explain", *formats, state.store)
         key = ask, state, gzip
         control = environ.get("HTTP_CACHE_CONTROL", "").lower()

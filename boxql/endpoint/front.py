@@ -10,7 +10,7 @@ from boxql.endpoint.metrics import Metrics
 from boxql.endpoint.protocol import read_operation
 from boxql.endpoint.replies import STATUS_LINES, Headers, Refusal, Reply, refuse
 
-QUERY_PATHS = frozenset({"/sparql", "/approx/sparql", "/explain"})
+QUERY_PATHS = frozenset({"/sparql", "/approx/sparql", "/explain", "/workbench/sparql"})
 # Where Flask's routes find the update that was read here.
 OPERATION = "boxql.operation"
 FORKED = "The application was made before a fork. Give uWSGI --lazy-apps, or leave out gunicorn's --preload."

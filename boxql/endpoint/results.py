@@ -20,6 +20,8 @@ def result_reply(result: Result, rest: Iterator[Any], gzip: bool) -> Reply:
     headers = [("Content-Type", content_type(result.media_type)), VARY, *notice_headers(result.notices)]
     if result.model:
         headers.append(("BoxQL-Model", result.model))
+    if result.trace:
+        headers.append(("BoxQL-Trace", result.trace))
     reply = Reply(200, headers, result.body if result.whole else _stream(result.body, rest))
     return compressed(reply) if gzip else reply
 

@@ -29,16 +29,21 @@ def is_used(path: Path) -> bool:
 
 def is_shown(path: Path) -> bool:
     """Whether the confidence itself, under any name, is a column of the result or stands in its template."""
-    names = _renamed({Hint.of(path[-1]).confidence}, find(path[-1], "bind"))
+    return bool(shown_as(path, Hint.of(path[-1]).confidence))
+
+
+def shown_as(path: Path, variable: str) -> set[str]:
+    """The names under which a variable of the block comes out of the query."""
+    names = _renamed({variable}, find(path[-1], "bind"))
     for outer in reversed(path[:-1]):
         if outer.data in _NEGATIONS:
-            return False
+            return set()
         names = _renamed(names, children(outer, "bind"))
         if select := child(outer, "select"):
             names = _renamed(names, children(select, "alias")).intersection(columns(outer))
         elif templates := children(outer, "construct", "insert"):
-            return not names.isdisjoint(mentions(*templates))
-    return bool(names and child(path[0], "select"))
+            return names & mentions(*templates)
+    return names if child(path[0], "select") else set()
 
 
 def _renamed(names: set[str], assignments: list[Tree]) -> set[str]:

@@ -106,3 +106,12 @@ def test_a_verdict_on_a_restriction_is_written_as_one(judged):
     )
     assert made.text.startswith("# Facts to delete: 2. Facts to insert: 1.\n")
     assert same(theirs, f":A {under} [ {some(':Kept')} ] . {shared} :g {{ :C {under} :B, [ {some(':New')} ] }}")
+
+
+def test_literals_are_written_as_they_came(judged):
+    made, theirs = judged(
+        ':a :size "07"^^xsd:int, "8"^^xsd:int .',
+        'INSERT DATA { GRAPH b:rejected { :a :size 7 } GRAPH b:accepted { :a :size "09"^^xsd:short } }',
+    )
+    assert '"07"^^<http://www.w3.org/2001/XMLSchema#int>' in made.text
+    assert same(theirs, ':a :size "8"^^xsd:int, "09"^^xsd:short .')

@@ -21,6 +21,7 @@ from boxql.answer.blocks.stored import stored_pattern
 from boxql.answer.dataset import Graph, GraphName, Term
 from boxql.answer.evaluator import Evaluator
 from boxql.answer.question import Entity
+from boxql.answer.trace import Trace
 from boxql.grammar.block import Block
 from boxql.grammar.confidence import is_shown
 from boxql.grammar.context import context, elements_of, remainder_sections
@@ -63,6 +64,7 @@ class Lowering:
     excluded: Set[NamedNode]
     model: str
     count_boxes: bool
+    trace: Trace | None = None
     lowered: dict[int, str] = field(default_factory=dict)
     reports: list[Report] = field(default_factory=list)
 
@@ -98,7 +100,8 @@ class Lowering:
         rows, intersecting = best_rows(block, sources, sieves)
         if block.in_exists:
             stored = stored_pattern(block, None)
-        predicted = rows_table(self.evaluator, block.columns, rows, block.hint, evidence=True)
+        traced = self.trace.column(block, dags, rows, self.evaluator.fresh) if self.trace else None
+        predicted = rows_table(self.evaluator, block.columns, rows, block.hint, evidence=True, more=traced)
         self.lowered[id(block.tree)] = f"{{ {stored} UNION {{ {predicted} }} }}"
 
         notices = [f"{pattern} stays exact: {reason}" for pattern, reason in patterns.exact]
@@ -106,7 +109,7 @@ class Lowering:
         notices += [notice for _, alike in groupby(sources, attrgetter("dag")) for notice in _unknown_terms([*alike])]
         if not predictors:
             notices.append(f"GRAPH {block.graph} stays exact: the dataset has no such graph that the model learns from")
-        if rows and not is_shown(block.path):
+        if rows and not traced and not is_shown(block.path):
             notices.append(
                 f"This answer rests on guesses: the block at {place(block.tree)} predicted {len(rows):,} of its rows, "
                 f"and the result does not show their {block.hint.confidence}"

@@ -1,6 +1,6 @@
 """Predicted rows on their way from the model into the query."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -38,6 +38,7 @@ def rows_table(
     *,
     evidence: bool,
     numbered: str | None = None,
+    more: Mapping[str, Sequence[Cell]] | None = None,
 ) -> str:
     """The rows with their confidences as a pattern; perhaps with evidence, and with each row's place in `rows`."""
     names = [*variables, hint.confidence]
@@ -48,6 +49,9 @@ def rows_table(
     if numbered:
         names.append(numbered)
         cells = [(*some, place) for place, some in enumerate(cells)]
+    for name, column in (more or {}).items():
+        names.append(name)
+        cells = [(*some, cell) for some, cell in zip(cells, column, strict=True)]
     return evaluator.table(names, cells)
 
 

@@ -37,14 +37,14 @@ def patch(folder: Path, snapshot: Snapshot) -> Patch:
     missing = [quad for quad in accepted if not any(_graphs(store.quads_for_pattern(*quad.triple), aside))]
     missing = [quad for quad in missing if not any(restrictions.graphs_with(store, quad.triple, aside))]
 
-    changes: list[tuple[str, Quad, list[Quad]]] = [("DELETE", quad, [*_written(snapshot, [quad])]) for quad in deleted]
+    changes: list[tuple[str, Quad, list[Quad]]] = [("DELETE", quad, [*snapshot.as_written([quad])]) for quad in deleted]
     graph_of = cache(partial(_commonest_graph, store, aside))
     for quad in missing:
         # A new fact goes beside its subject's like facts; or else beside any of its facts, or of its predicate's.
         subject, predicate = quad.subject, quad.predicate
         home = graph_of(subject, predicate) or graph_of(subject, None) or graph_of(None, predicate) or DefaultGraph()
         changes.append(
-            ("INSERT", placed(quad.triple, home), [placed(q.triple, home) for q in _written(snapshot, [quad])])
+            ("INSERT", placed(quad.triple, home), [placed(q.triple, home) for q in snapshot.as_written([quad])])
         )
 
     ground: dict[str, list[Quad]] = defaultdict(list)
@@ -56,7 +56,7 @@ def patch(folder: Path, snapshot: Snapshot) -> Patch:
         elif not blank_nodes(quad):
             ground[verb] += forms
         elif not is_restriction and (around := description(store, quad, unusable=deleted, aside=aside)):
-            operations.append(_modify(verb, forms, [*_written(snapshot, around)]))
+            operations.append(_modify(verb, forms, [*snapshot.as_written(around)]))
         else:
             left_out.append(f"{verb} {quad.triple}")
             continue
@@ -69,10 +69,6 @@ def patch(folder: Path, snapshot: Snapshot) -> Patch:
     text = "".join(f"# {comment}\n" for comment in comments) + " ;\n".join(operations) + "\n" * bool(operations)
     notice = f"The patch leaves out {len(left_out):,} of the verdicts, and lists them in its comments: {UNNAMEABLE}."
     return Patch(text, (notice,) if left_out else ())
-
-
-def _written(snapshot: Snapshot, quads: Iterable[Quad]) -> Iterable[Quad]:
-    return quads
 
 
 def _graphs(quads: Iterable[Quad], aside: Set[NamedNode]) -> Iterator[Any]:

@@ -9,9 +9,8 @@ from boxql import limits
 from boxql.endpoint.backend import Backend
 from boxql.endpoint.protocol import read_body
 from boxql.endpoint.workbench import lookups
-from boxql.endpoint.workers.jobs import Read
+from boxql.endpoint.workers.jobs import Ask, Read
 from boxql.errors import InvalidInput
-from boxql.store.labels import USUAL
 from boxql.store.name_index import Search
 from boxql.store.names import local_name
 from boxql.store.snapshot import newest
@@ -36,7 +35,11 @@ def workbench(backend: Backend) -> Blueprint:
     @blueprint.get("/")
     def page() -> Response:
         nonce = secrets.token_urlsafe()
-        given = {"nonce": nonce, "prefixes": newest(backend.settings.data).prefixes, "labels": USUAL}
+        given = {
+            "nonce": nonce,
+            "prefixes": newest(backend.settings.data).prefixes,
+            "timeout": backend.settings.timeout,
+        }
         headers = {"Content-Security-Policy": POLICY.format(nonce=nonce), "Cache-Control": "no-cache"}
         return Response(render_template("workbench.html", given=given), headers=headers)
 
@@ -47,14 +50,25 @@ def workbench(backend: Backend) -> Blueprint:
 
     @blueprint.post("/workbench/names")
     def names() -> Response:
-        terms = read_body(request.environ, limits.REQUEST_BYTES, may_write=lambda _: False)
-        return read(lookups.names, terms.decode(errors="replace").split("\n"), _language())
+        return read(lookups.names, _body().split("\n"), _language())
+
+    @blueprint.post("/workbench/stop")
+    def stop() -> Response:
+        """Only the workbench's own queries can be stopped, and only by someone who knows their text."""
+        text = _body()
+        for pool in (backend.readers, backend.predictors):
+            pool.stop(lambda job: isinstance(job, Ask) and job.query.trace and job.query.text == text)
+        return Response(status=204)
 
     @blueprint.get("/workbench/facts")
     def facts() -> Response:
         return read(lookups.facts, request.args.get("entity", ""))
 
     return blueprint
+
+
+def _body() -> str:
+    return read_body(request.environ, limits.REQUEST_BYTES, may_write=lambda _: False).decode(errors="replace")
 
 
 def _search(prefixes: dict[str, str]) -> Search:

@@ -45,6 +45,7 @@ class Result(NamedTuple):
     cacheable: bool = False
     body: bytes = b""
     whole: bool = True
+    trace: str | None = None
 
 
 class Allowance(NamedTuple):

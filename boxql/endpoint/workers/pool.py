@@ -69,6 +69,13 @@ class Pool:
             raise value
         yield value
 
+    def stop(self, is_unwanted: Callable[[object], bool]) -> None:
+        """Ends the workers that are at such a job."""
+        with self._lock:
+            for worker in self._workers:
+                if is_unwanted(worker.job):
+                    self._dismiss(worker, "The request was stopped by its user.")
+
     def close(self) -> None:
         with self._lock:
             self._closed.set()
@@ -80,7 +87,7 @@ class Pool:
     def _assign(self, job: object) -> Worker:
         while True:
             worker = self._take()
-            worker.deadline = time.monotonic() + self._settings.timeout
+            worker.job, worker.deadline = job, time.monotonic() + self._settings.timeout
             # A worker that died idle costs no request.
             with suppress(OSError):
                 worker.send(job)
@@ -116,7 +123,7 @@ class Pool:
 
     def _give(self, worker: Worker) -> None:
         with self._lock:
-            worker.deadline = None
+            worker.job = worker.deadline = None
             if worker.fate is not None:
                 return
             if self._waiting:

@@ -34,6 +34,7 @@ class Worker:
 
     def __init__(self, role: str, settings: Settings, environment: Mapping[str, str] = ONE_THREAD) -> None:
         self.role = role
+        self.job: object = None
         self.deadline: float | None = None
         self.fate: str | None = None
         self._megabytes = 0.0

@@ -56,7 +56,7 @@ def _send(answer: Answer, snapshot: Snapshot, ask: Ask, emit: Emit) -> Result | 
     if media_type is None:
         raise not_acceptable(GRAPHS if triples else SOLUTIONS)
     syntax: Any = (RdfFormat if triples else QueryResultsFormat).from_media_type(media_type)
-    result = Result(media_type, snapshot.version, answer.model, answer.notices, answer.cacheable)
+    result = Result(media_type, snapshot.version, answer.model, answer.notices, answer.cacheable, trace=answer.trace)
     # Oxigraph evaluates as it writes, so this is where a query fails.
     with evaluation_errors():
         last = stream(result, partial(write_results, answer.results, format=syntax), emit)

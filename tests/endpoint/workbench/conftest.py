@@ -1,8 +1,29 @@
+import re
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.needs import program
-from tests.server import PATIENCE
+from tests.server import PATIENCE, Server
+
+MARKUP = "</script><script>alert(1)</script><img src=x onerror=alert(2)>"
+# All of it is in named graphs.
+ODD = f"""
+@prefix : <http://example.org/?a=1&b='> .
+@prefix w: <http://example.org/world/> .
+@prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+w:markup {{
+    :a rdfs:label "{MARKUP}" ; :knows <javascript:alert(3)>, <urn:x:b> .
+    <urn:x:b> :knows :a .
+}}
+w:names {{
+    w:ZA rdfs:label "South Africa" ; w:language w:zu ; <http://www.w3.org/2004/02/skos/core#altLabel> "Mzansi" .
+    w:Africa rdfs:label "Africa" . w:zu a w:Language . w:P19 rdfs:label "place of birth" .
+    w:zola rdfs:label "Émile Zola" ; w:P19 w:paris ; w:office [ a w:Office ; w:since 1891 ] .
+    w:sinead rdfs:label "Sinéad O'Connor" ; w:P19 w:texas . w:paris rdfs:label "Paris" . w:texas rdfs:label "Paris" .
+    {" ".join(f'w:mint{n} rdfs:label "Mint {n}" .' for n in range(130))}
+}}
+"""
 
 
 class Workbench:
@@ -13,10 +34,14 @@ class Workbench:
         self.editor = page.get_by_role("textbox", name="SPARQL query")
         self.answer = page.get_by_role("region", name="Answer", exact=True)
         page.set_default_timeout(1000 * PATIENCE)
-        page.on("console", lambda message: message.type == "error" and self.faults.append(message.text))
+        page.on("console", self._heard)
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on("dialog", lambda dialog: self.faults.append(dialog.message) or dialog.dismiss())
         page.on("request", lambda request: url in request.url or self.faults.append(request.url))
+
+    def _heard(self, message):
+        if message.type == "error" and not re.search(r"/(suggest|audit|evidence)\?", message.location["url"]):
+            self.faults.append(message.text)
 
     def run(self, text):
         self.editor.fill(text)
@@ -25,6 +50,15 @@ class Workbench:
 
     def button(self, name):
         return self.page.get_by_role("button", name=name)
+
+    def search(self, words):
+        self.page.get_by_role("searchbox").fill(words)
+        self.page.keyboard.press("Enter")
+        expect(self.page.get_by_role("heading", level=1)).to_contain_text(words)
+        return self.page.locator(".found li")
+
+    def overflow(self):
+        return self.page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth")
 
     def refused(self, status):
         """Chromium logs each refused request as an error."""
@@ -39,20 +73,31 @@ def browser():
         yield playwright.chromium.launch(executable_path=program("chromium"))
 
 
+@pytest.fixture(scope="session")
+def odd_server(tmp_path_factory):
+    """With names of every kind, no default graph, and no model."""
+    folder = tmp_path_factory.mktemp("odd")
+    (folder / "odd.trig").write_text(ODD)
+    with Server(folder / "data", folder / "odd.trig", "--no-train", "--readers", "1") as server:
+        yield server
+
+
 @pytest.fixture
 def visit(browser, serve):
-    """Opens a server's workbench, once its examples are there. The test fails if the page has had a fault.
+    """Opens a server's workbench, by default on the query page once its first example has run.
 
-    It asks for `serve` so that pages close before their servers stop.
+    The test fails if the page has had a fault. It asks for `serve` so that pages close before their servers stop.
     """
-    context, opened = browser.new_context(), []
+    opened = []
 
-    def visit(server, path="/"):
-        opened.append(bench := Workbench(context.new_page(), server.url))
+    def visit(server, path="/#query=", **context):
+        opened.append(bench := Workbench(browser.new_page(**context), server.url))
         bench.page.goto(server.url + path)
-        bench.page.locator("#examples button").first.wait_for()
+        if path == "/#query=":
+            bench.answer.get_by_role("status").wait_for()
         return bench
 
     yield visit
-    context.close()
+    for bench in opened:
+        bench.page.close()
     assert [fault for bench in opened for fault in bench.faults] == []

@@ -2,17 +2,19 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
+from tests.server import eventually
+
 
 def test_a_query_is_completed_from_the_store_and_run_by_keyboard_alone(visit, films_server):
     bench = visit(films_server)
     page, keyboard = bench.page, bench.page.keyboard
-    offered = page.get_by_role("option", selected=True)
+    offered = page.get_by_role("option").first
 
     def complete(typed, name):
         keyboard.type(typed)
         expect(offered).to_contain_text(name)
-        page.wait_for_timeout(100)  # The editor ignores keys for a moment after its list opens.
         keyboard.press("Tab")
+        expect(bench.editor).to_contain_text(name)
 
     expect(bench.answer).to_contain_text(":director")
     bench.editor.fill("")
@@ -30,13 +32,67 @@ def test_a_query_is_completed_from_the_store_and_run_by_keyboard_alone(visit, fi
     keyboard.press("Enter")
     expect(bench.answer.get_by_role("link")).to_have_text(["Rome"])
 
-    page.get_by_role("searchbox").fill("lond")
-    keyboard.press("Enter")
+    bench.search("lond")
     page.get_by_role("link", name="London").wait_for()
     keyboard.press("Tab")
     keyboard.press("Enter")
     expect(page.get_by_label("Stored facts that point here")).to_contain_text("Person 6")
     expect(page.get_by_label("Probably missing")).to_contain_text("no model")
+
+
+def test_tab_gives_what_was_meant_and_enter_leaves_what_was_typed(visit, odd_server):
+    bench = visit(odd_server)
+    meant = {
+        "?s ?p South Africa": "?s ?p w:ZA",
+        "emile": "w:zola",
+        "?s ?p O'Connor": "?s ?p w:sinead",
+        "?s place of birth": "?s w:P19",
+        "?s a langu": "?s a w:Language",
+        "?s langu": "?s w:language",
+        "?s ?p w:language": "?s ?p w:language",
+        "?s a w:Language": "?s a w:Language",
+        "?id ?i": "?id ?id",
+    }
+    for typed, completed in meant.items():
+        bench.editor.fill("ASK { ")
+        bench.page.keyboard.type(typed)
+        bench.page.get_by_role("listbox").wait_for()
+        bench.page.keyboard.press("Tab")
+        bench.page.get_by_role("listbox").wait_for(state="hidden")
+        expect(bench.editor.locator(".cm-line").last).to_have_text(f"ASK {{ {completed}")
+
+    bench.editor.fill("SELECT ")
+    bench.page.keyboard.type("?con")
+    expect(bench.page.get_by_role("option")).to_have_text(["?confidence"])
+    bench.page.keyboard.type("\nWHERE")
+    expect(bench.editor.locator(".cm-line")).to_have_text(["SELECT ?con", "WHERE"])
+
+
+def test_a_draft_outlasts_a_reload_a_visit_and_an_example(visit, odd_server):
+    bench = visit(odd_server)
+    page = bench.page
+    bench.editor.press("Control+End")
+    page.keyboard.type(" # mine")
+    page.reload()
+    expect(bench.editor).to_contain_text("# mine")
+    bench.search("Africa")
+    page.go_back()
+    expect(bench.editor).to_contain_text("# mine")
+    bench.button("The named graphs").click()
+    expect(bench.editor).not_to_contain_text("# mine")
+    page.reload()
+    page.locator("#drafts button").first.click()
+    expect(bench.editor).to_contain_text("# mine")
+
+
+def test_a_long_query_shows_its_time_and_stop_ends_its_worker(visit, odd_server):
+    bench = visit(odd_server)
+    bench.editor.fill("SELECT (COUNT(*) AS ?n) { GRAPH ?g { ?a ?b ?c . ?d ?e ?f . ?h ?i ?j . ?k ?l ?m . ?o ?p ?q } }")
+    bench.button("Run").click()
+    expect(bench.answer.get_by_role("timer")).to_contain_text("s of at most 30")
+    bench.button("Stop").click()
+    expect(bench.answer).to_contain_text("add a LIMIT")
+    eventually(lambda: "stopped by its user" in odd_server.log)
 
 
 def test_every_kind_of_answer_is_shown_and_an_error_moves_the_cursor_to_its_place(visit, films_server):

@@ -1,41 +1,72 @@
-import csv
+import subprocess
+from xml.etree import ElementTree
 
+import pytest
 from playwright.sync_api import expect
 
-LABEL = "</script><script>alert(1)</script><img src=x onerror=alert(2)>"
-ODD = f"""
-@prefix : <http://example.org/?a=1&b='> .
-:a <http://www.w3.org/2000/01/rdf-schema#label> "{LABEL}" ; :knows <javascript:alert(3)>, <urn:x:b> .
-<urn:x:b> :knows :a .
-"""
+from tests.endpoint.workbench.conftest import MARKUP
+from tests.needs import program
 
 
-def test_data_stays_text_and_only_web_addresses_are_links(visit, serve, tmp_path):
-    (tmp_path / "odd.ttl").write_text(ODD)
-    bench = visit(serve(tmp_path / "data", tmp_path / "odd.ttl", "--no-train", "--fallback", "--readers", "1"))
+def test_data_stays_text_and_only_web_addresses_are_links(visit, odd_server):
+    bench = visit(odd_server)
     page = bench.page
-    bench.run("SELECT ?s ?o { ?s :knows ?o } ORDER BY ?s ?o")
-    expect(bench.answer.get_by_role("link")).to_have_text([LABEL] * 3)
+    bench.run("SELECT ?s ?o { GRAPH ?g { ?s :knows ?o } } ORDER BY ?s ?o")
+    expect(bench.answer.get_by_role("link")).to_have_text([MARKUP] * 3)
     bench.button("javascript:alert(3)").last.click()
     expect(page.get_by_role("heading", level=1)).to_have_text("javascript:alert(3)")
-    page.locator("#other-page").get_by_role("link", name=LABEL).click()
-    expect(page.get_by_role("heading", level=1)).to_have_text(LABEL)
-    expect(page.locator("#other-page .literal")).to_have_text(LABEL)
+    page.locator("#other-page").get_by_role("link", name=MARKUP).click()
+    expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
+    expect(page.locator("#other-page .literal")).to_have_text(MARKUP)
     outward = page.locator("a:not([href^='#'])").all()
     assert [link.get_attribute("href") for link in outward] == ["http://example.org/?a=1&b='a"]
     assert page.locator("body :is(script, img[src=x])").count() == 0
 
 
-def test_the_download_for_spreadsheets_holds_no_formula(visit, films_server):
-    bench = visit(films_server)
-    cells = r'"=1+1" "+1" " -x" "@A1" "\t=1" "a;=1" "né, \"so\"\nb" -5 "=2"^^xsd:integer :Rome'
-    bench.run(f"SELECT * {{ VALUES ?cell {{ {cells} }} }}")
+def test_entities_are_found_by_any_name_in_any_graph_and_told_apart(visit, odd_server):
+    bench = visit(odd_server)
+    page = bench.page
+    for words in ("mzansi", "w:ZA", "<http://example.org/world/ZA>", "http://example.org/world/ZA"):
+        expect(bench.search(words).get_by_role("link")).to_have_text(["South Africa"])
+    found = bench.search("mint")
+    expect(page.get_by_role("status")).to_have_text("130 found")
+    bench.button("Show more").click()
+    expect(found).to_have_count(130)
+    assert len(set(found.all_inner_texts())) == 130
+
+    bench.search("emile").get_by_role("link").click()
+    page.get_by_role("link", name="Office _:").click()
+    expect(page.get_by_label("Stored facts", exact=True)).to_contain_text("1891")
+    expect(page.get_by_label("Stored facts that point here")).to_contain_text("Émile Zola")
+
+    page.get_by_role("link", name="Query").click()
+    bench.run("SELECT ?place { ?person w:P19 ?place } ORDER BY ?place")
+    bench.button("Read all graphs").click()
+    expect(bench.answer.get_by_role("cell")).to_have_text(["Parisparis", "Paristexas"])
+
+
+@pytest.mark.parametrize(("locale", "separator", "language"), [("en-US", ",", 1033), ("de-DE", ";", 1031)])
+def test_a_spreadsheet_opens_the_download_with_its_text_and_no_formula(
+    visit, odd_server, tmp_path, locale, separator, language
+):
+    bench = visit(odd_server, locale=locale)
+    cells = r""""=1+1" "+1" " -x" "@A1" "a;=1+1" "a; - b,=1+1" "né, \"so\"" -5.5 "=2"^^xsd:integer w:ZA"""
+    bench.run(f"SELECT ?first ?cell {{ BIND('x' AS ?first) VALUES ?cell {{ {cells} }} }}")
     with bench.page.expect_download() as download:
         bench.button("CSV").click()
-    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
-        found = [row["cell"] for row in csv.DictReader(file)]
-    guarded = ["'=1+1", "'+1", "' -x", "'@A1", "'\t=1", "a;'=1"]
-    assert found == [*guarded, 'né, "so"\nb', "-5", "'=2", "http://example.org/Rome"]
+    download.value.save_as(tmp_path / "results.csv")
+
+    # The last option has LibreOffice evaluate formulas, as Excel does.
+    reading = f"--infilter=CSV:{ord(separator)},34,76,1,,{language},false,false,,,,,true"
+    profile = f"-env:UserInstallation={(tmp_path.parent / 'office').as_uri()}"
+    command = [program("soffice"), profile, "--headless", reading, "--convert-to", "fods", "results.csv"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    rows = ElementTree.parse(tmp_path / "results.fods").findall(".//{*}table-row")
+    assert not any(name.endswith("formula") for row in rows for cell in row for name in cell.attrib)
+    shown = ["".join(text.strip("\n") for text in row[1].find("{*}p").itertext()) for row in rows]
+    texts = ["cell", "'=1+1", "'+1", "' -x", "'@A1", "a;=1+1", "a; - b,=1+1", 'né, "so"']
+    assert shown[:8] + shown[9:] == [*texts, "'=2", "http://example.org/world/ZA"]
+    assert {"float", "-5.5"} <= set(rows[8][1].attrib.values())
 
 
 def test_the_page_may_run_only_its_own_scripts(films_server):

@@ -36,6 +36,28 @@ export function later(text, promise) {
   return element;
 }
 
+/** Shows a fault that belongs to no part of the page, until it is clicked away. */
+export function alert(message) {
+  const close = html("button", { click: () => fill(byId("alerts")) }, "Close");
+  fill(byId("alerts"), html("p", { class: "note failure", role: "alert" }, message, close));
+}
+
+const PAGE = 100;
+
+/** Adds the first page of items to a parent, and gives the button for the next. `read(start, end)` makes them. */
+export async function paged(parent, count, read) {
+  const more = html("button", { class: "more", click: () => addPage().catch((e) => more.replaceWith(failure(e))) });
+  let shown = 0;
+  async function addPage() {
+    more.disabled = true;
+    parent.append(...(await read(shown, (shown += PAGE))));
+    more.textContent = `Show more (${figure(count - shown)} left)`;
+    [more.disabled, more.hidden] = [false, shown >= count];
+  }
+  await addPage();
+  return more;
+}
+
 export const figure = (number) => number.toLocaleString("en");
 
 export const counted = (number, noun) => `${figure(number)} ${noun}${number === 1 ? "" : "s"}`;

@@ -1,55 +1,87 @@
-// An entity's page: its stored facts, and those that are probably missing.
+// An entity's page: the facts that it probably lacks, those that are probably wrong, and the stored ones.
 
-import { empty, figure, html, later, note, waiting } from "./dom.js";
-import { query, stored } from "./endpoint.js";
-import { learnLabels, nameOf } from "./names.js";
+import { empty, figure, fill, html, later, note } from "./dom.js";
+import { facts, list, select } from "./endpoint.js";
+import { isBlank, learnNames, nameOf } from "./names.js";
+import { linkTo } from "./places.js";
 import { isIri } from "./sparql.js";
 import { state } from "./state.js";
+import { withoutModel } from "./status.js";
 import { table } from "./table.js";
-import { isWebAddress } from "./terms.js";
+import { factOf, isWebAddress, termText } from "./terms.js";
 
-const FACTS = 1000;
-const GUESSES = "TOP 10 MIN 0.05";
-const ROLES = { confidence: ["confidence"], evidence: ["why"] };
+const GUESSES = { top: 10, min: 0.05 };
+const FACT = ["subject", "predicate", "object"];
 
-export async function entityPage(iri) {
-  if (!isIri(iri)) return note(`${iri} is not an IRI.`);
-  await learnLabels([iri]);
-  const outward = { columns: ["predicate", "object"], pattern: `<${iri}> ?predicate ?object` };
-  const inward = { columns: ["subject", "predicate"], pattern: `?subject ?predicate <${iri}>` };
-  const address = isWebAddress(iri) ? html("a", { href: iri, rel: "noopener noreferrer", target: "_blank" }, iri) : iri;
+/** `signal` ends the wait for a model. */
+export async function entityPage(entity, signal) {
+  if (!isBlank(entity) && !isIri(entity)) return note(`${entity} is not an IRI.`);
+  const [{ outward, inward, uses }] = await Promise.all([facts(entity), learnNames([entity])]);
+  const aside = [outward, inward].flatMap(({ rows }) => rows.filter((row) => row.aside));
+  const link = html("a", { href: entity, rel: "noopener noreferrer", target: "_blank" }, entity);
+  const review = html("a", { class: "aside", href: linkTo({ review: "audit", entity }) }, "Check its stored facts");
   return [
-    html("h1", { dir: "auto" }, nameOf(iri)),
-    html("p", { class: "address" }, address),
-    section("Probably missing", later("Predicting…", missing(iri, outward, inward))),
-    section("Stored facts", later("Reading…", facts(outward, "The default graph says nothing about it."))),
-    section("Stored facts that point here", later("Reading…", facts(inward, "None."))),
+    html("h1", { dir: "auto" }, nameOf(entity)),
+    html("p", { class: "address" }, isWebAddress(entity) ? link : isBlank(entity) ? `A blank node, ${entity}` : entity),
+    !uses.rows.length &&
+      section(
+        "Probably missing",
+        whenModelServes(() => missing(entity), signal),
+      ),
+    section("Stored facts", await storedView(outward, ["predicate", "object"]), state.hasModel && review),
+    section("Stored facts that point here", await storedView(inward, ["subject", "predicate"])),
+    uses.rows.length > 0 && section("Stored facts with this predicate", await storedView(uses, ["subject", "object"])),
+    aside.length > 0 &&
+      section("Verdicts, and graphs that are not learned from", await table([...FACT, "graph"], aside)),
   ];
 }
 
-const section = (title, content) =>
-  html("section", { class: "card", "aria-label": title }, html("h2", { class: "bar" }, title), content);
-
-async function facts({ columns, pattern }, ifNone) {
-  const rows = await stored(
-    `SELECT * { { SELECT * { ${pattern} } LIMIT ${FACTS + 1} } } ORDER BY ?predicate ?object ?subject`,
+const section = (title, content, link) =>
+  html(
+    "section",
+    { class: "card", "aria-label": title },
+    html("div", { class: "bar" }, html("h2", {}, title), link),
+    content,
   );
-  if (!rows.length) return empty(ifNone);
-  return [
-    rows.length > FACTS && note(`These are ${figure(FACTS)} of them.`),
-    await table(columns, rows.slice(0, FACTS)),
-  ];
+
+async function storedView({ rows: all, more }, columns) {
+  const order = (row) => ["predicate", ...columns].map((name) => termText(row[name])).join(" ");
+  const rows = all.filter((row) => !row.aside).sort((a, b) => order(a).localeCompare(order(b)));
+  if (!rows.length) return empty("None.");
+  const graph = rows.some((row) => row.graph) ? ["graph"] : [];
+  return [more && note(`These are ${figure(rows.length)} of them.`), await table([...columns, ...graph], rows)];
 }
 
-async function missing(iri, ...directions) {
-  if (state.status.model.state === "none") return empty("There is no model to predict with.");
-  if (state.status.model.state === "training") return waiting("The model is still training.");
-  const ask = ({ pattern }) =>
-    query(`SELECT * { APPROX ${GUESSES} EVIDENCE ?why { ${pattern} } FILTER(?confidence < 1) }`);
-  const self = { type: "uri", value: iri };
-  const rows = (await Promise.all(directions.map(ask)))
-    .flatMap(({ rows }) => rows.map((row) => ({ subject: self, object: self, ...row })))
-    .sort((a, b) => b.confidence.value - a.confidence.value);
+/** Says why there is no model until there is one. What it shows then stays as it is. */
+function whenModelServes(view, signal) {
+  const element = html("div", {});
+  function update() {
+    if (!state.hasModel) return fill(element, withoutModel(state.status));
+    state.removeEventListener("status", update);
+    fill(element, later("Predicting…", view()));
+  }
+  state.addEventListener("status", update, { signal });
+  update();
+  return element;
+}
+
+async function missing(entity) {
+  const rows = await (isBlank(entity) ? suggested(entity) : predicted(entity));
   if (!rows.length) return empty("No missing fact seems likely.");
-  return table(["subject", "predicate", "object", "confidence", "why"], rows, ROLES);
+  const guess = (row) =>
+    JSON.stringify({ confidence: Number(row.confidence.value), assumed: [factOf(row)], stored: [] });
+  const traced = rows.map((row) => ({ ...row, guess: { value: guess(row) } }));
+  traced.sort((a, b) => b.confidence.value - a.confidence.value);
+  return table([...FACT, "confidence"], traced, { confidence: ["confidence"], evidence: [], guesses: ["guess"] });
+}
+
+/** A query cannot name a blank node. */
+const suggested = async (entity) => (await list("suggest", { entity, ...GUESSES })).rows;
+
+async function predicted(iri) {
+  const hint = `APPROX TOP ${GUESSES.top} MIN ${GUESSES.min}`;
+  const ask = (pattern) => select(`SELECT * { ${hint} { ${pattern} } FILTER(?confidence < 1) }`);
+  const self = { type: "uri", value: iri };
+  const both = await Promise.all([`<${iri}> ?predicate ?object`, `?subject ?predicate <${iri}>`].map(ask));
+  return both.flat().map((row) => ({ subject: self, object: self, ...row }));
 }

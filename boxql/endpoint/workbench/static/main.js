@@ -1,48 +1,45 @@
 // Joins the parts, and shows the page that the address names.
 
-import { byId, failure, fill, html, later } from "./dom.js";
+import { byId, fill, html, later } from "./dom.js";
 import { entityPage } from "./entity.js";
-import { findExamples } from "./examples.js";
-import { goTo, here } from "./places.js";
-import { currentQuery, offer, run } from "./query.js";
+import { goTo, here, linkTo } from "./places.js";
+import { hasDrafts } from "./query/drafts.js";
+import { showQuery } from "./query/page.js";
+import { firstList, showReview } from "./review/page.js";
 import { searchPage } from "./search.js";
 import { state } from "./state.js";
 import { statusPanel } from "./status.js";
+import { verdicts } from "./verdicts.js";
 
-function showPlace() {
-  const { query, entity, find } = here();
-  const other = byId("other-page");
-  other.hidden = !entity && !find;
-  byId("query-page").hidden = !other.hidden;
-  if (other.hidden) return query && offer(query);
-  fill(other, later("Reading…", entity ? entityPage(entity) : searchPage(find)));
-}
+let leaving = new AbortController();
 
-// The example that the page put into the editor by itself.
-let opened;
-
-function open({ text }) {
-  opened = undefined;
-  if (byId("query-page").hidden) history.pushState(null, "", "#");
-  showPlace();
-  run(text);
-}
-
-/** Until the user picks or writes a query, the editor follows the first example. */
-async function showExamples() {
-  let examples;
-  try {
-    examples = await findExamples();
-  } catch (error) {
-    return fill(byId("examples"), html("li", {}, failure(error)));
+async function showPlace() {
+  leaving.abort();
+  const { signal } = (leaving = new AbortController());
+  // A newcomer lands on the review, once there is something to review.
+  if (!location.hash && !history.state && !hasDrafts()) {
+    const review = await firstList();
+    if (signal.aborted) return;
+    if (review) history.replaceState(null, "", linkTo({ review }));
   }
-  const items = examples.map((example) => {
-    const parts = [html("span", {}, example.title), html("small", {}, example.about)];
-    return html("li", {}, html("button", { click: () => open(example) }, parts));
-  });
-  fill(byId("examples"), items);
-  if (!examples.length) fill(byId("examples"), html("li", { class: "empty" }, "None yet: the store is empty."));
-  else if (currentQuery() === (opened ?? "") && opened !== examples[0].text) run((opened = examples[0].text));
+  const place = here();
+  const page = place.review ? "review" : place.entity || place.find ? "other" : "query";
+  document.body.dataset.page = page;
+  for (const name of ["review", "query", "other"]) byId(`${name}-page`).hidden = name !== page;
+  for (const link of byId("pages").children) link.setAttribute("aria-current", link.dataset.page === page);
+  if (page === "review") return showReview(place);
+  if (page === "query") return showQuery(place.query);
+  fill(byId("other-page"), later("Reading…", place.entity ? entityPage(place.entity, signal) : searchPage(place.find)));
+  byId("other-page").focus();
+  scrollTo(0, 0);
+}
+
+/** The first model changes nothing that the user is reading. It only offers the review. */
+async function offerReview() {
+  const review = await firstList();
+  if (!review || document.body.dataset.page === "review") return;
+  const link = html("a", { href: linkTo({ review }) }, "Review what is missing or wrong");
+  fill(byId("alerts"), html("p", { class: "note", click: () => fill(byId("alerts")) }, "The model is ready. ", link));
 }
 
 byId("search").addEventListener("submit", (event) => {
@@ -51,16 +48,10 @@ byId("search").addEventListener("submit", (event) => {
   if (find) goTo({ find });
 });
 
-addEventListener("hashchange", () => {
-  showPlace();
-  byId("other-page").focus();
-  if (byId("query-page").hidden) scrollTo(0, 0);
-});
-
 state.addEventListener("status", () => fill(byId("status"), statusPanel(state)));
+// If this fails, the status panel says why.
+state.addEventListener("store", () => verdicts.load().catch(() => {}));
 await state.refresh();
+if (!state.hasModel) state.addEventListener("model", offerReview, { once: true });
+addEventListener("hashchange", showPlace);
 showPlace();
-showExamples();
-state.addEventListener("model", showExamples);
-state.addEventListener("model", () => here().entity && showPlace());
-state.addEventListener("store", () => byId("examples").querySelector("button") || showExamples());

@@ -1,67 +1,49 @@
-// What to call an IRI, and which IRIs go by a name.
+// What to call an entity. An entity is given by its IRI, or as `_:label` if it is a blank node.
 
-import { given, stored } from "./endpoint.js";
-import { localName, values, written } from "./sparql.js";
+import { names } from "./endpoint.js";
+import { localName, written } from "./sparql.js";
 
-// A search among IRIs has no index to use, so on a large graph it reads only this many triples.
-const SCANNED = 200_000;
-const FOUND = 30;
-const LANGUAGE = navigator.language.split("-")[0];
+// For each entity, what the server says: its `label` and `distinction`, or the `kind` of a blank node.
+const known = new Map();
+// Those that were asked about since the store last changed. The others keep their names until they are asked again.
+let current = new Set();
 
-let labels = new Map();
+export const isBlank = (entity) => entity.startsWith("_:");
 
-export const forgetLabels = () => (labels = new Map());
+export const doubtNames = () => (current = new Set());
 
-/** Makes the labels of these IRIs known to `labelOf` and `nameOf`. */
-export async function learnLabels(iris) {
-  const known = labels;
-  const unknown = [...new Set(iris)].filter((iri) => !known.has(iri));
+export function remember(entity, name) {
+  known.set(entity, name);
+  current.add(entity);
+}
+
+/** Makes the names of these entities known to the functions below. */
+export async function learnNames(entities) {
+  const unknown = [...new Set(entities)].filter((entity) => !current.has(entity));
   if (!unknown.length) return;
-  // Without LATERAL, Oxigraph scans the store for the two tables' product.
-  const rows = await stored(`SELECT ?s ?p ?label {
-    ${values("?s", unknown)} ${values("?p", given.labels)}
-    LATERAL { { ?s ?p ?label } UNION { GRAPH ?g { ?s ?p ?label } } } FILTER(isLiteral(?label))
-  }`);
-  for (const iri of unknown) known.set(iri, undefined);
-  for (const { s, label } of rows.sort((a, b) => merit(a) - merit(b))) known.set(s.value, label.value.trim());
+  const found = await names(unknown);
+  unknown.forEach((entity, at) => remember(entity, found[at]));
+  await learnNames(found.flatMap(({ kind }) => kind ?? []));
 }
 
-/** The reader's language is best, then English or none; within a language, the predicate that is listed first. */
-function merit({ p, label }) {
-  const language = ["en", LANGUAGE].lastIndexOf((label["xml:lang"] ?? "en").split("-")[0]);
-  return language * given.labels.length - given.labels.indexOf(p.value);
+export const labelOf = (entity) => known.get(entity)?.label;
+
+/** What tells it from other entities that have the same label. */
+export const distinctionOf = (entity) => known.get(entity)?.distinction;
+
+export function nameOf(entity) {
+  const { label, kind } = known.get(entity) ?? {};
+  if (label) return label;
+  if (isBlank(entity)) return `${kind ? `${spoken(kind)} ` : ""}${entity.slice(0, 8)}`;
+  const short = written(entity);
+  if (!short.startsWith("<")) return short;
+  // Where IRIs are paths, such as …/123/production, the last part alone often names a thousand entities.
+  return entity.match(/^https?:\/\/[^/]+.*?(#[^#/]+|(\/[^/]+)?\/[^/#]+\/?)$/i)?.[1].replace(/^/, "…") ?? entity;
 }
 
-export const labelOf = (iri) => labels.get(iri);
-
-export function nameOf(iri) {
-  const short = written(iri);
-  const cut = /^https?:/i.test(iri) ? `…/${localName(iri)}` : iri;
-  return labelOf(iri) || (short.startsWith("<") ? cut : short);
-}
-
-/** The IRIs whose label holds the words, or else whose own text does. The closest come first. */
-export async function findEntities(words, namespace = "") {
-  const wanted = `LCASE(${JSON.stringify(words)})`;
-  const among = (pattern, text) =>
-    stored(`SELECT DISTINCT ?s {
-      ${pattern} BIND(LCASE(STR(${text})) AS ?text)
-      FILTER(CONTAINS(?text, ${wanted}) && isIRI(?s) && STRSTARTS(STR(?s), ${JSON.stringify(namespace)}))
-    } ORDER BY DESC(STRSTARTS(?text, ${wanted})) STRLEN(?text) ?text LIMIT ${FOUND}`);
-  const labelled = given.labels.map((predicate) => `{ ?s <${predicate}> ?label }`).join(" UNION ");
-  const ends = ["?s ?p ?o", "?o ?p ?s"].map((pattern) => `{ SELECT ?s { ${pattern} } LIMIT ${SCANNED} }`);
-  let rows = await among(labelled, "?label");
-  if (!rows.length) rows = await among(`{ SELECT DISTINCT ?s { ${ends.join(" UNION ")} } }`, "?s");
-  const iris = rows.map((row) => row.s.value);
-  await learnLabels(iris);
-  return iris;
-}
-
-/** The default graph's predicates, commonest first, and whether each mostly leads to entities. */
-export async function findPredicates() {
-  const rows = await stored(`SELECT ?p (AVG(IF(isIRI(?s) && isIRI(?o), 1, 0)) > 0.5 AS ?links) {
-    { SELECT * { ?s ?p ?o } LIMIT ${SCANNED} }
-  } GROUP BY ?p ORDER BY DESC(COUNT(*)) ?p`);
-  await learnLabels(rows.map((row) => row.p.value));
-  return rows.map(({ p, links }) => ({ iri: p.value, links: links.value === "true" }));
-}
+/** A predicate or a class in running text. */
+export const spoken = (iri) =>
+  labelOf(iri) ||
+  localName(iri)
+    .replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`)
+    .replaceAll("_", " ");

@@ -1,4 +1,4 @@
-// The page's address says what it shows: #query=…, #entity=… or #find=…. It can be shared, and Back works.
+// The page's address says what it shows: #review=…, #query=…, #entity=… or #find=…. It can be shared, and Back works.
 
 export const linkTo = (place) => `#${new URLSearchParams(place)}`;
 

@@ -64,24 +64,6 @@ export function written(iri, prefixes = PREFIXES) {
 
 export const localName = (iri) => iri.match(/([^/#:]*)[/#:]*$/)[1];
 
-export const values = (variable, iris) => `VALUES ${variable} { ${iris.map((iri) => `<${iri}>`).join(" ")} }`;
-
-/** The names of the variables that the query's blocks bind to confidences and to evidence, in either spelling. */
-export function hintVariables(text) {
-  const prefixes = declaredPrefixes(text);
-  const all = tokens(text);
-  const inFull = (token) => token.replace(/^([^<:]*):(.*)/, (_, name, local) => `<${prefixes[name]}${local}>`);
-  const keywords = all.map((token) =>
-    inFull(token)
-      .replace(/^<urn:boxql:(\w+)>$/, "$1")
-      .toUpperCase(),
-  );
-  const after = (keyword) => all.filter((_, at) => keywords[at - 1] === keyword).map((token) => token.slice(1));
-  const named = after("CONFIDENCE");
-  const allNamed = named.length > 0 && named.length >= after("APPROX").length;
-  return { confidence: allNamed ? named : [...named, "confidence"], evidence: after("EVIDENCE") };
-}
-
 /** Oxigraph sorts the columns of SELECT * by name. People expect the order of the text, with the hint's own last. */
 export function inTextOrder(columns, text, last) {
   if (!/^[^{(]*\*/.test(text.replace(TOKEN, ""))) return columns;
@@ -94,4 +76,21 @@ export function inTextOrder(columns, text, last) {
 export function hinted(text) {
   const end = matches(text).find(([token]) => /^SELECT$/i.test(token)).index + "SELECT".length;
   return `${text.slice(0, end)} APPROX TOP 10 EVIDENCE ?why${text.slice(end)}`;
+}
+
+/** A SELECT with a FROM added, or nothing if it is another form or already names a graph. */
+export function readingFrom(text, graph) {
+  const words = tokens(text);
+  if (!/^SELECT$/i.test(words.find((word) => FORM.test(word))) || words.some((word) => /^(FROM|GRAPH)$/i.test(word)))
+    return;
+  const { index } = text
+    .replace(TOKEN, (token) => (/^WHERE$/i.test(token) ? "{" : " ").padEnd(token.length))
+    .match(/{/);
+  return `${text.slice(0, index)}FROM <${graph}> ${text.slice(index)}`;
+}
+
+/** Whether the next term would be a predicate: after a subject, a semicolon, or the bracket of a blank node. */
+export function expectsPredicate(before) {
+  const terms = before.replace(TOKEN, (token) => (token.startsWith("#") ? "" : "T"));
+  return /([{}.)]\s*(T|\[\s*\])|[;[/|^])\s*$/.test(terms);
 }

@@ -1,7 +1,7 @@
 // The state of the store and the model, kept fresh. Its events are `status`, and `store` and `model` for a new version.
 
 import { status } from "./endpoint.js";
-import { findPredicates, forgetLabels } from "./names.js";
+import { doubtNames } from "./names.js";
 
 const POLL_MS = { training: 1000, idle: 5000 };
 
@@ -9,38 +9,30 @@ class State extends EventTarget {
   /** What /status gave last, and what went wrong since. */
   status;
   error;
-  #predicates;
   #timer;
 
-  get predicates() {
-    return (this.#predicates ??= findPredicates());
+  get hasModel() {
+    return this.status?.model.state === "ready";
   }
 
   async refresh() {
-    const before = this.status;
+    let before;
     try {
-      this.status = await status();
-      this.error = undefined;
+      const now = await status();
+      [before, this.status, this.error] = [this.status, now, undefined];
     } catch (error) {
-      this.error = error;
-      this.#predicates = undefined;
+      [before, this.error] = [this.status, error];
     }
     this.dispatchEvent(new Event("status"));
     if (this.status?.version !== before?.version) {
-      this.#predicates = undefined;
-      forgetLabels();
+      doubtNames();
       this.dispatchEvent(new Event("store"));
     }
     if (before && this.status.model.version !== before.model.version) this.dispatchEvent(new Event("model"));
     clearTimeout(this.#timer);
     // A frame never comes while the tab is hidden, so a forgotten tab asks nothing.
-    const wait = POLL_MS[this.status?.model.training ? "training" : "idle"];
+    const wait = POLL_MS[this.status?.model.training || this.status?.model.state === "training" ? "training" : "idle"];
     this.#timer = setTimeout(() => requestAnimationFrame(() => this.refresh()), wait);
-  }
-
-  /** Calls back once, when the next model serves. */
-  onModel(callback, signal) {
-    this.addEventListener("model", callback, { once: true, signal });
   }
 }
 

@@ -1,27 +1,40 @@
 // The panel that tells how the store and the model are doing.
 
-import { counted, html } from "./dom.js";
+import { counted, empty, failure, html, waiting } from "./dom.js";
 
 // Early progress says little about the pace.
 const PACE_AFTER = 0.03;
+const STATES = { ready: "Ready", training: "Training", none: "None" };
 
 let firstSeen;
 
 export function statusPanel({ status, error }) {
   if (error) return [html("h2", {}, "Server"), light("down", "Not answering"), html("p", {}, error.message)];
-  const { triples, writable, fallback, model } = status;
+  const { triples, writable, review, fallback, model } = status;
   if (!model.training || model.training.done < firstSeen?.done) firstSeen = undefined;
-  return [
+  const failed = model.problem && model.state !== "ready";
+  const ofModel = [
     html("h2", {}, "Model"),
-    light(model.state, { ready: "Ready", training: "Training", none: "None" }[model.state]),
+    failed ? light("down", "Training failed") : light(model.state, STATES[model.state]),
     model.state === "ready" && quality(model),
     model.training && progress(model.training),
     model.state === "none" && !model.problem && html("p", {}, "Run ", html("code", {}, "boxql train"), " to make one."),
     model.problem && html("p", {}, model.problem),
+  ];
+  const ofStore = [
     html("h2", {}, "Store"),
     html("p", { class: "headline" }, counted(triples, "triple")),
-    html("p", {}, writable ? "It takes updates." : "Read-only.", fallback && " An empty SELECT gets predictions."),
+    html("p", {}, writable ? "It takes updates." : review ? "It takes verdicts, and no other write." : "Read-only."),
+    fallback && html("p", {}, "An empty SELECT gets predictions."),
   ];
+  return [html("section", {}, ofModel), html("section", {}, ofStore)];
+}
+
+/** Why nothing can be predicted now. `promise` is what will happen once a model that is training is ready. */
+export function withoutModel(status, promise = "") {
+  if (status?.model.problem) return failure({ message: `There is no model. ${status.model.problem}` });
+  if (status?.model.state === "training") return waiting(`The model is still training. ${promise}`);
+  return empty("There is no model to predict with.");
 }
 
 const light = (kind, text) => html("p", { class: `headline light ${kind}` }, text);

@@ -1,66 +1,92 @@
-// Rows as a table, a page at a time. Predicted rows stand out, with their confidence and their evidence.
+// Rows as a table, a page at a time. Predicted rows stand out, with their confidence, their evidence and verdicts.
 // The first one starts with its evidence open.
 
-import { counted, failure, html } from "./dom.js";
-import { evidenceView } from "./evidence.js";
-import { learnLabels } from "./names.js";
-import { irisIn, termView } from "./terms.js";
+import { confidenceView } from "./confidence.js";
+import { html, later, paged } from "./dom.js";
+import { guessView } from "./evidence.js";
+import { learnTerms, termView } from "./terms.js";
+import { verdictButtons, verdicts } from "./verdicts.js";
 
-const PAGE = 100;
+/**
+ * What the server tells of an answer's columns. Some hold a `confidence`, and some `evidence`. Those in `guesses` are
+ * its own, one for each block, and hold what a predicted row assumes. If it is `whole`, no guess can go unnoticed.
+ */
+export const NO_TRACE = { confidence: [], evidence: [], guesses: [], whole: false };
 
-/** `roles` lists the columns that hold confidences, and those that hold evidence. */
-export const isPredicted = (row, roles) => roles.confidence.some((name) => Number(row[name]?.value) < 1);
+const present = (row, names) => names.flatMap((name) => row[name]?.value ?? []);
 
-export async function table(columns, rows, roles = { confidence: [], evidence: [] }) {
-  const heads = columns.map((name) => html("th", { scope: "col" }, name));
+export const isPredicted = (row, trace) =>
+  present(row, trace.guesses).length > 0 || present(row, trace.confidence).some((value) => Number(value) < 1);
+
+export async function table(columns, rows, trace = NO_TRACE) {
+  columns = columns.filter((name) => !trace.evidence.includes(name) && !trace.guesses.includes(name));
+  // A guess has columns of its own at the end: its confidence, unless the query selects that, and its evidence.
+  const rated = trace.guesses.length > trace.confidence.length;
+  const explained = trace.guesses.length + trace.evidence.length > 0;
+  const heads = [...columns, rated && "row's confidence", explained && "why"].filter(Boolean);
   const body = html("tbody", {});
-  const more = html("button", { class: "more", click: () => addPage().catch((e) => more.replaceWith(failure(e))) });
-  let shown = 0;
 
-  async function addPage() {
-    const page = rows.slice(shown, (shown += PAGE));
-    await learnLabels(page.flatMap((row) => Object.values(row).flatMap(irisIn)));
-    body.append(...page.map((row) => rowView(columns, row, roles)));
-    more.textContent = `Show more (${counted(rows.length - shown, "row")} left)`;
-    if (shown >= rows.length) more.remove();
+  function rowView(row) {
+    const predicted = isPredicted(row, trace);
+    const guesses = present(row, trace.guesses).map((text) => JSON.parse(text));
+    const cell = (name, role, content) => html("td", { class: role, "data-column": name }, content);
+    const rating = (confidence) =>
+      confidence < 1
+        ? confidenceView(confidence)
+        : predicted || !trace.whole
+          ? "1"
+          : html("span", { class: "stored" }, "stored");
+    const cells = [
+      columns.map((name) =>
+        trace.confidence.includes(name)
+          ? cell(name, "confidence", row[name] && rating(Number(row[name].value)))
+          : cell(name, null, termView(row[name])),
+      ),
+      rated && cell("confidence", "confidence", rating(guesses.reduce((all, { confidence }) => all * confidence, 1))),
+      explained && cell("why", "why", predicted && controls(guesses, present(row, trace.evidence), heads.length)),
+    ];
+    return html("tr", { class: predicted ? "predicted" : null }, cells);
   }
 
-  const view = html("div", { class: "rows" }, html("table", {}, html("thead", {}, html("tr", {}, heads)), body), more);
-  await addPage();
-  body.querySelector(".why button")?.click();
-  return view;
-}
-
-function rowView(columns, row, roles) {
-  const cells = columns.map((name) => {
-    const [role, view] = roles.confidence.includes(name)
-      ? ["confidence", confidenceView]
-      : roles.evidence.includes(name)
-        ? ["why", (term) => whyButton(term, columns.length)]
-        : [null, termView];
-    return html("td", { class: role, "data-column": name }, row[name] && view(row[name]));
+  const more = await paged(body, rows.length, async (start, end) => {
+    const page = rows.slice(start, end);
+    await learnTerms(page.flatMap((row) => columns.map((name) => row[name])));
+    return page.map(rowView);
   });
-  return html("tr", { class: isPredicted(row, roles) ? "predicted" : null }, cells);
+  body.querySelector(".why > button")?.click();
+  const head = html(
+    "thead",
+    {},
+    html(
+      "tr",
+      {},
+      heads.map((name) => html("th", { scope: "col" }, name)),
+    ),
+  );
+  return html("div", { class: "rows" }, html("table", {}, head, body), more);
 }
 
-function confidenceView({ value }) {
-  const confidence = Number(value);
-  if (confidence === 1) return html("span", { class: "stored" }, "stored");
-  // Rounding must not make a guess certain, or impossible.
-  const percent = confidence < 0.005 ? "<1" : Math.min(99, Math.round(100 * confidence));
-  const bar = html("span", {
-    role: "meter",
-    "aria-valuenow": 100 * confidence,
-    "aria-label": "Predicted, with this confidence",
-  });
-  bar.style.setProperty("--confidence", confidence);
-  return html("span", { class: "guess", title: value }, bar, `${percent}%`);
+/** A verdict is on one fact. So a row that assumes several has its buttons in the evidence, beside each of them. */
+function controls(guesses, sentences, width) {
+  const known = guesses.length > 0 && guesses.every(({ assumed }) => assumed);
+  const assumed = known ? guesses.flatMap((guess) => guess.assumed) : [];
+  const buttons = (fact, confidence) =>
+    verdictButtons(fact, (verdict) => verdicts.decide([{ fact, verdict, confidence }]));
+  const explain = assumed.length
+    ? () =>
+        later("Reading…", Promise.all(guesses.map((guess) => guessView(guess, assumed.length > 1 ? buttons : null))))
+    : sentences.length && (() => sentences.map((text) => html("p", { dir: "auto" }, text)));
+  return [explain && whyButton(explain, width), assumed.length === 1 && buttons(assumed[0], guesses[0].confidence)];
 }
 
-function whyButton({ value }, width) {
+function whyButton(explain, width) {
   let reasons;
   function toggle() {
-    reasons ??= html("tr", { class: "reasons" }, html("td", { colspan: width }, evidenceView(value)));
+    reasons ??= html(
+      "tr",
+      { class: "reasons" },
+      html("td", { colspan: width }, html("div", { class: "evidence" }, explain())),
+    );
     const opening = !reasons.parentNode;
     if (opening) button.closest("tr").after(reasons);
     else reasons.remove();

@@ -1,15 +1,18 @@
 // Example queries, made from the graph's own predicates and entities.
 
-import { clipped } from "./dom.js";
-import { query, stored } from "./endpoint.js";
-import { labelOf, learnLabels, nameOf } from "./names.js";
-import { localName, missingPrefixes, RDF, written } from "./sparql.js";
-import { state } from "./state.js";
+import { clipped } from "../dom.js";
+import { list, select, stored, UNION } from "../endpoint.js";
+import { learnNames, nameOf, spoken } from "../names.js";
+import { findPredicates, hasHiddenGraphs } from "../overview.js";
+import { missingPrefixes, readingFrom, RDF, written } from "../sparql.js";
+import { state } from "../state.js";
 
 // How many of the commonest predicates are looked at.
 const PREDICATES = 6;
 // How many facts or members are read to judge one of them.
 const SAMPLE = 2000;
+// More stored answers than this would push the guesses out of view.
+const FEW = 5;
 // The schema is linked too, but nobody wants to have it predicted.
 const SCHEMA = /^http:\/\/www\.w3\.org\/(1999\/02\/22-rdf-syntax-ns|2000\/01\/rdf-schema|2002\/07\/owl)#/;
 // Each anchor costs a pass over all entities, so a larger graph gets fewer.
@@ -27,7 +30,7 @@ ORDER BY DESC(?triples)`,
 
 const NAMED_GRAPHS = {
   title: "The named graphs",
-  about: "The default graph is empty. Serve with --union-default-graph to query them as one",
+  about: `FROM <${UNION}> reads them as one`,
   text: `SELECT ?graph (COUNT(*) AS ?triples) WHERE {
   GRAPH ?graph { ?subject ?predicate ?object }
 }
@@ -36,50 +39,64 @@ GROUP BY ?graph`,
 
 /** Each has a `title`, an `about` and a `text`. The first is the one to open with. */
 export async function findExamples() {
-  const predicates = await state.predicates;
-  if (!predicates.length) return state.status.triples ? [NAMED_GRAPHS] : [];
+  const [examples, named] = await Promise.all([candidates(), hasHiddenGraphs(state.status)]);
+  return [...examples, ...(named ? [NAMED_GRAPHS] : [])].map((example) => completed(example, named));
+}
+
+async function candidates() {
+  const predicates = await findPredicates();
+  if (!predicates.length) return [];
   const links = predicates.filter(({ iri, links }) => links && !SCHEMA.test(iri)).slice(0, PREDICATES);
-  const leads = [];
-  for (const { iri } of links) leads.push(await leadFor(iri));
+  const leads = [await suggestedLead()];
+  for (const { iri } of links) leads.push(await leadFor(iri, state.hasModel && !leads[0]));
   const ranked = leads.filter(Boolean).sort((a, b) => b.confidence - a.confidence);
   if (!ranked.length) return [OVERVIEW];
-  await learnLabels(ranked.map(({ subject }) => subject));
+  await learnNames(ranked.flatMap(({ subject, predicate }) => [subject, predicate]));
   let path;
   for (const lead of ranked) path ??= await twoSteps(lead);
   const [best] = ranked;
   const [ofBest, queue] = [[oneStep(best), likeliest(best)], await reviewQueue(links)];
   // Where those that have a predicate seem complete, the better guesses are about those that lack it.
   const found = (best.confidence > 0.5 ? [...ofBest, queue, path] : [queue, ...ofBest, path]).filter(Boolean);
-  const examples = state.status.model.state === "ready" ? [...found, OVERVIEW] : [OVERVIEW, ...found];
-  return examples.map(completed);
+  return state.hasModel ? [...found, OVERVIEW] : [OVERVIEW, ...found];
 }
 
 /** An IRI may say nothing, so the title goes along as a comment. No label may break out of it. */
-function completed({ title, about, text }) {
+function completed({ title, about, text }, named) {
+  text = (named && readingFrom(text, UNION)) || text;
   return { title, about, text: `${missingPrefixes(text)}# ${title.replace(/[\s\\]+/g, " ")}\n${text}` };
 }
 
 const someSubjects = (predicate) => `{ SELECT DISTINCT ?subject { ?subject ${predicate} [] } LIMIT ${anchors()} }`;
 
-/** A subject with few answers, so that guesses show below them. With a model, the one likeliest to lack one. */
-async function leadFor(predicate) {
-  const guessing = `APPROX TOP 1 { ?subject <${predicate}> ?answer } FILTER(?confidence < 1)`;
-  const pattern = `{
-    SELECT ?subject { { SELECT ?subject { ?subject <${predicate}> [] FILTER(isIRI(?subject)) } LIMIT ${SAMPLE} } }
-    GROUP BY ?subject ORDER BY (COUNT(*) > 3) LIMIT ${anchors()}
-  }`;
-  const ready = state.status.model.state === "ready";
+/** Keeps the solutions whose ?subject has few answers for ?predicate, so that guesses show below them. */
+const withFewAnswers = (pattern, limit) => `SELECT ?subject ?predicate {
+  ${pattern} LATERAL { OPTIONAL { SELECT * { ?subject ?predicate ?known } LIMIT ${FEW + 1} } }
+} GROUP BY ?subject ?predicate HAVING(COUNT(*) <= ${FEW}) LIMIT ${limit}`;
+
+/** The surest of the graph's suggestions that makes a good example, if that list is ready. */
+async function suggestedLead() {
+  const { rows = [] } = state.hasModel ? await list("suggest", { top: 30 }).catch(() => ({})) : {};
+  for (const { subject, predicate, confidence } of rows) {
+    if (subject.type !== "uri" || SCHEMA.test(predicate.value)) continue;
+    const pair = `VALUES (?subject ?predicate) { (<${subject.value}> <${predicate.value}>) }`;
+    const few = await stored(withFewAnswers(pair, 1));
+    if (few.length) return { subject: subject.value, predicate: predicate.value, confidence: Number(confidence.value) };
+  }
+}
+
+/** A subject with few answers. With `guessing`, the one likeliest to lack one. */
+async function leadFor(predicate, guessing) {
+  const subjects = `{ SELECT DISTINCT ?subject { ?subject <${predicate}> [] } LIMIT ${SAMPLE / FEW} }`;
+  const few = withFewAnswers(`${subjects} BIND(<${predicate}> AS ?predicate) FILTER(isIRI(?subject))`, anchors());
+  const block = `APPROX TOP 1 { ?subject <${predicate}> ?answer } FILTER(?confidence < 1)`;
   // A model that is too slow or damaged only makes the examples plainer.
-  const guess = ready ? (await query(`SELECT * { ${pattern} ${guessing} }`).catch(() => null))?.rows[0] : null;
-  const row = guess ?? (await stored(`SELECT * { ${pattern} } LIMIT 1`))[0];
+  const [guess] = guessing ? await select(`SELECT * { { ${few} } ${block} }`).catch(() => []) : [];
+  const row = guess ?? (await stored(few))[0];
   return row && { predicate, subject: row.subject.value, confidence: guess ? Number(guess.confidence.value) : 0 };
 }
 
 const brief = (entity) => clipped(nameOf(entity), 32);
-
-/** A predicate or a class in running text. */
-const spoken = (iri) =>
-  labelOf(iri) || localName(iri).replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
 
 function oneStep({ subject, predicate }) {
   return {
@@ -120,7 +137,7 @@ async function reviewQueue(links) {
   }
   const [gap] = gaps.filter(({ share }) => share < 1).sort((a, b) => b.share - a.share);
   if (!gap) return null;
-  await learnLabels([gap.kind]);
+  await learnNames([gap.kind]);
   const [kind, predicate] = [written(gap.kind), written(gap.predicate)];
   return {
     title: `${spoken(gap.kind)} with no ${spoken(gap.predicate)}`,

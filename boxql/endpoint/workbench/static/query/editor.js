@@ -1,9 +1,9 @@
 // The SPARQL editor.
 
-import { HINT_WORDS, SOURCES } from "./completion.js";
-import { given } from "./endpoint.js";
-import { missingPrefixes } from "./sparql.js";
-import * as cm from "./vendor/codemirror.js";
+import { completeFirst, HINT_WORDS, offers } from "./completion.js";
+import { given } from "../endpoint.js";
+import { missingPrefixes } from "../sparql.js";
+import * as cm from "../vendor/codemirror.js";
 
 // Ordinary SPARQL, with the words of the hint in the colour of predictions. MIN( is the aggregate.
 const language = cm.StreamLanguage.define({
@@ -18,12 +18,14 @@ const language = cm.StreamLanguage.define({
 
 export class Editor {
   #view;
+  #replacing = false;
 
-  constructor(parent, run) {
+  /** `edited` hears of each change that the user makes, and `next` is the control after the editor. */
+  constructor(parent, { run, edited, next }) {
     const keys = [
       { key: "Mod-Enter", run: () => (run(), true) },
-      // With no offer open, Tab moves on to the next control.
-      { key: "Tab", run: cm.acceptCompletion },
+      // With nothing to complete, Tab moves on to the next control.
+      { key: "Tab", run: (view) => cm.acceptCompletion(view) || completeFirst(view, () => next.focus()) },
       ...cm.closeBracketsKeymap,
       ...cm.defaultKeymap,
       ...cm.historyKeymap,
@@ -31,7 +33,9 @@ export class Editor {
     const extensions = [
       language,
       cm.syntaxHighlighting(cm.classHighlighter),
-      cm.autocompletion({ override: SOURCES, icons: false, activateOnTypingDelay: 150 }),
+      // No offer is selected until the user moves to one, so Enter starts a line.
+      cm.autocompletion({ override: [offers], icons: false, selectOnOpen: false, interactionDelay: 0 }),
+      cm.EditorView.updateListener.of(({ docChanged }) => docChanged && !this.#replacing && edited()),
       cm.keymap.of(keys),
       cm.history(),
       cm.lineNumbers(),
@@ -53,11 +57,17 @@ export class Editor {
 
   /** It can be undone, so no example costs the user a query. */
   set text(insert) {
-    if (insert !== this.text) this.#view.dispatch({ changes: { from: 0, to: this.#view.state.doc.length, insert } });
+    if (insert !== this.text) this.#replace({ from: 0, to: this.#view.state.doc.length, insert });
   }
 
   declarePrefixes() {
     this.#view.dispatch({ changes: { from: 0, insert: missingPrefixes(this.text) } });
+  }
+
+  #replace(changes) {
+    this.#replacing = true;
+    this.#view.dispatch({ changes });
+    this.#replacing = false;
   }
 
   /** Puts the cursor at a place that the server named. Both numbers count from 1. */

@@ -1,9 +1,9 @@
 // How a query was answered, from /explain: for each block, its DAG and what stayed exact.
 
 import { dagView } from "./dag.js";
-import { counted, duration, figure, html, note } from "./dom.js";
-import { explain } from "./endpoint.js";
-import { learnLabels } from "./names.js";
+import { counted, duration, figure, html, note } from "../dom.js";
+import { explain } from "../endpoint.js";
+import { learnNames } from "../names.js";
 
 const LEGEND = { anchor: "given", middle: "on the way", target: "asked for" };
 
@@ -12,7 +12,7 @@ export async function planView(text) {
   if (!blocks.length)
     return note(`Nothing is predicted: Oxigraph answers exactly, in ${duration(milliseconds.total)}.`);
   const slots = blocks.flatMap(({ dag }) => dag.flatMap(({ edges }) => edges.flatMap(Object.values)));
-  await learnLabels(slots.filter((slot) => slot.startsWith("<")).map((slot) => slot.slice(1, -1)));
+  await learnNames(slots.filter((slot) => slot.startsWith("<")).map((slot) => slot.slice(1, -1)));
   return blocks.map(blockView);
 }
 

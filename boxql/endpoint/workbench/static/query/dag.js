@@ -1,7 +1,7 @@
 // A picture of one branch of a query DAG. What is given is on the left, and what is asked for on the right.
 
-import { clipped, html, svg } from "./dom.js";
-import { nameOf } from "./names.js";
+import { clipped, html, svg } from "../dom.js";
+import { nameOf } from "../names.js";
 
 const NODE = { width: 156, height: 36, letters: 20 };
 const STEP = { x: 316, y: 108 };
