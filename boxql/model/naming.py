@@ -2,6 +2,7 @@
 
 from pyoxigraph import NamedNode
 
+from boxql.model.schema.restrictions import restricted
 from boxql.store.labels import Entity, Visible, labels_of
 from boxql.store.names import distinction, prefixed
 from boxql.store.snapshot import Snapshot
@@ -12,6 +13,8 @@ LONGEST_LABEL = 60
 
 def name(snapshot: Snapshot, visible: Visible, term: Entity, chosen: tuple[str, ...] = ()) -> str:
     """Its label in a visible graph, or else a prefixed name, or else the term in full. `chosen` is from --label."""
+    if property_ := restricted(term):
+        return f"{name(snapshot, visible, property_, chosen)} some"
     labels = labels_of(snapshot, chosen)
     if label := labels.best(term, visible=visible):
         quoted = f"“{label.text[:LONGEST_LABEL]}{'…' * (len(label.text) > LONGEST_LABEL)}”"

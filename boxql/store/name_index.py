@@ -1,10 +1,13 @@
 """The index of names behind search and completion: every label and local name of every graph, in SQLite."""
 
+import json
 import sqlite3
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -23,10 +26,11 @@ APOSTROPHES = "'`\u2018\u2019\u02bb\u02bc"
 # How a row's name stands to its entity. Among equally good matches, the first wins.
 PROPER, OTHER, LOCAL = range(3)
 
+# A saved index of another layout is made anew. Raise it when the tables, the folding or the choice of labels changes.
+LAYOUT = 1
 # A folded name has a space before each word, the first too.
 SCHEMA = """
-PRAGMA journal_mode = OFF;
-PRAGMA cache_size = -131072;
+CREATE TABLE about (json TEXT);
 CREATE TABLE entities (id INTEGER PRIMARY KEY, term TEXT, is_predicate INTEGER);
 CREATE TABLE names (folded TEXT, entity INTEGER, kind INTEGER, name TEXT);
 """
@@ -78,27 +82,13 @@ class Match(NamedTuple):
 
 
 class NameIndex:
-    def __init__(self, snapshot: Snapshot, chosen: tuple[str, ...] = ()) -> None:
-        self.version, self.chosen = snapshot.version, chosen
-        # Without a file name, the database is private, stays in memory while it is small, and is deleted at the end.
-        self._database = sqlite3.connect("")
-        self._database.executescript(SCHEMA)
-        labels = labels_of(snapshot, chosen)
-        predicates = dict.fromkeys(_distinct(snapshot, "?s ?term ?o"))
-        self._tiers = {predicate: _tier(labels.rank(predicate)) for predicate in predicates}
-        found: dict[Any, list[Label]] = defaultdict(list)
-        for predicate in predicates:
-            if rank := labels.rank(predicate):
-                for subject, _, value, graph in snapshot.store.quads_for_pattern(None, predicate, None):
-                    if isinstance(value, Literal) and graph not in VERDICTS:
-                        found[subject].append(Label(rank, value))
-        # Literals are passed over here. A FILTER would read each term from the disk every time that it occurs.
-        for term in _distinct(snapshot, "{ ?term ?p ?o } UNION { ?s ?p ?term }"):
-            if isinstance(term, Entity) and term not in predicates:
-                self._add(term, False, found.pop(term, []))
-        for predicate in predicates:
-            self._add(predicate, True, found.pop(predicate, []))
-        self._database.executescript(INDEXES)
+    def __init__(self, snapshot: Snapshot, chosen: tuple[str, ...] = (), file: Path | None = None) -> None:
+        """The file keeps a copy for the next start. If that is missing, damaged or too old, it is made anew."""
+        self.chosen = chosen
+        if not (file and self._restore(file) and self.follow(snapshot)):
+            self._build(snapshot)
+            if file:
+                self._save(file)
 
     def follow(self, snapshot: Snapshot) -> bool:
         """Takes in what has changed. False if that cannot be done, and the index has to be made anew."""
@@ -153,6 +143,55 @@ class NameIndex:
         )
         (count, _), *page = rows
         return count, [Match(BlankNode(t[2:]) if t[0] == "_" else NamedNode(t[1:-1]), name) for t, name in page]
+
+    def _open(self) -> None:
+        # Without a file name, the database is private, stays in memory while it is small, and is deleted at the end.
+        self._database = sqlite3.connect("")
+        self._database.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -131072;")
+
+    def _restore(self, file: Path) -> bool:
+        self._open()
+        try:
+            with closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True)) as saved:
+                saved.backup(self._database)
+            layout, chosen, self.version, tiers = json.loads(
+                self._database.execute("SELECT * FROM about").fetchone()[0]
+            )
+            is_whole = self._database.execute("PRAGMA quick_check").fetchone() == ("ok",)
+        except (sqlite3.Error, ValueError, TypeError):
+            return False
+        self._tiers = {NamedNode(iri): tier for iri, tier in tiers.items()}
+        return is_whole and (layout, tuple(chosen)) == (LAYOUT, self.chosen)
+
+    def _save(self, file: Path) -> None:
+        """A full disk costs only the time of the next start."""
+        about = LAYOUT, self.chosen, self.version, {predicate.value: tier for predicate, tier in self._tiers.items()}
+        self._database.execute("INSERT INTO about VALUES (?)", [json.dumps(about)])
+        self._database.commit()
+        with suppress(sqlite3.Error, OSError):
+            file.unlink(missing_ok=True)
+            with closing(sqlite3.connect(file)) as copy:
+                self._database.backup(copy)
+
+    def _build(self, snapshot: Snapshot) -> None:
+        self._open()
+        self._database.executescript(SCHEMA)
+        self.version, labels = snapshot.version, labels_of(snapshot, self.chosen)
+        predicates = dict.fromkeys(_distinct(snapshot, "?s ?term ?o"))
+        self._tiers = {predicate: _tier(labels.rank(predicate)) for predicate in predicates}
+        found: dict[Any, list[Label]] = defaultdict(list)
+        for predicate in predicates:
+            if rank := labels.rank(predicate):
+                for subject, _, value, graph in snapshot.store.quads_for_pattern(None, predicate, None):
+                    if isinstance(value, Literal) and graph not in VERDICTS:
+                        found[subject].append(Label(rank, value))
+        # Literals are passed over here. A FILTER would read each term from the disk every time that it occurs.
+        for term in _distinct(snapshot, "{ ?term ?p ?o } UNION { ?s ?p ?term }"):
+            if isinstance(term, Entity) and term not in predicates:
+                self._add(term, False, found.pop(term, []))
+        for predicate in predicates:
+            self._add(predicate, True, found.pop(predicate, []))
+        self._database.executescript(INDEXES)
 
     def _add(self, entity: Entity, is_predicate: bool, labels: list[Label]) -> None:
         insert = self._database.execute

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import boxql
 from boxql.answer.backup import backup
 from boxql.endpoint.settings import Settings
 from boxql.errors import InvalidInput
@@ -113,6 +114,16 @@ def test_curators_at_once_lose_no_verdict_to_each_other_nor_to_a_kill_or_a_backu
     restored = serve(tmp_path / "copy", "--no-train")
     assert (count(restored, ACCEPTED), count(restored, REJECTED)) == (15, 15)
     assert judge(restored, "accept", FACT) == 403
+
+
+def test_verdicts_outlast_a_rebuild_from_an_edited_file(tmp_path):
+    (file := tmp_path / "data.nt").write_text(FACT)
+    with boxql.open(tmp_path / "data") as db:
+        db.load(file)
+        db.update(f"INSERT DATA {{ GRAPH {REJECTED} {{ {FACT} }} }}")
+    file.write_text("<urn:a> <urn:b> <urn:d> .")
+    with Server(tmp_path / "data", file, "--no-train") as server:
+        assert (count(server, REJECTED), server.ask(FACT), server.ask("?s ?p <urn:d>")) == (1, False, True)
 
 
 def test_review_beyond_loopback_needs_a_token():

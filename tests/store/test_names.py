@@ -81,3 +81,17 @@ def test_an_index_that_follows_changes_equals_a_new_one(writer):
         fresh = NameIndex(writer.snapshot)
         for search in (Search("new"), Search("new x"), Search("new", predicates=True)):
             assert index.find(search) == fresh.find(search)
+
+
+def test_a_saved_index_is_used_again_unless_it_is_damaged_or_of_other_labels(writer, tmp_path):
+    file = tmp_path / "names.sqlite"
+    NameIndex(writer.snapshot, file=file)
+    saved = file.read_bytes()
+    with writer.transaction() as transaction:
+        transaction.add([Quad(NamedNode(EX + "new"), LABEL, Literal("Novel"))])
+    assert found(NameIndex(writer.snapshot, file=file), "novel") == ["new"]
+    assert file.read_bytes() == saved
+    assert found(NameIndex(writer.snapshot, (EX + "status",), file), "draft") != []
+    for damaged in (b"", saved[: len(saved) // 2], saved[::-1]):
+        file.write_bytes(damaged)
+        assert found(NameIndex(writer.snapshot, file=file), "novel") == ["new"]

@@ -8,9 +8,10 @@ from typing import Any
 from pyoxigraph import DefaultGraph, NamedNode, Quad
 
 from boxql.model.options import TrainingOptions
+from boxql.model.schema.restrictions import restricted
 from boxql.store.labels import Entity, Labels, labels_of
 from boxql.store.name_index import NameIndex, Search
-from boxql.store.names import distinction
+from boxql.store.names import distinction, local_name
 from boxql.store.snapshot import Snapshot
 from boxql.store.terms import TYPE, read_entity, term_json
 from boxql.store.verdicts import VERDICTS
@@ -57,6 +58,9 @@ def _row(quad: Quad) -> dict[str, Any]:
 
 def _name(snapshot: Snapshot, labels: Labels, entity: Entity, language: str) -> dict[str, str]:
     """Its `label`, and a `distinction` if others have the same. A blank node without one has a class, its `kind`."""
+    if property_ := restricted(entity):
+        own = labels.best(property_, language)
+        return {"label": f"{own.text if own else local_name(property_.value)} some"}
     if label := labels.best(entity, language):
         others = labels.namesakes(entity, label)
         return {"label": label.text} | ({"distinction": distinction(entity, others)} if others else {})

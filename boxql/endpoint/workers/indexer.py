@@ -17,8 +17,9 @@ class Indexer:
         self._settings, self._emit = settings, emit
 
     def start(self) -> None:
-        self._snapshot = newest(self._settings.data)
-        self._index = NameIndex(self._snapshot, TrainingOptions.read(self._settings.data).labels)
+        folder = self._settings.data
+        self._snapshot = newest(folder)
+        self._index = NameIndex(self._snapshot, TrainingOptions.read(folder).labels, folder / "names.sqlite")
 
     def handle(self, job: tuple[Search, str]) -> dict[str, Any]:
         """A search, and the reader's language."""

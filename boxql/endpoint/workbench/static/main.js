@@ -29,7 +29,10 @@ async function showPlace() {
   for (const link of byId("pages").children) link.setAttribute("aria-current", link.dataset.page === page);
   if (page === "review") return showReview(place);
   if (page === "query") return showQuery(place.query);
-  fill(byId("other-page"), later("Reading…", place.entity ? entityPage(place.entity, signal) : searchPage(place.find)));
+  fill(
+    byId("other-page"),
+    place.entity ? later("Reading…", entityPage(place.entity, signal)) : later("Searching…", searchPage(place.find)),
+  );
   byId("other-page").focus();
   scrollTo(0, 0);
 }
