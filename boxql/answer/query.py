@@ -18,3 +18,8 @@ class Query:
     approx: bool = False
     count_boxes: bool = False
     trace: bool = False
+
+    @property
+    def may_be_hinted(self) -> bool:
+        """A guess from the letters alone. Only the parse tree knows."""
+        return self.approx or "approx" in self.text.lower()

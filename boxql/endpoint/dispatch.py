@@ -21,12 +21,18 @@ from boxql.errors import NoModel
 
 HIT, MISS = ("BoxQL-Cache", "hit"), ("BoxQL-Cache", "miss")
 
+# While queries take less, waking another reader costs more than waiting for a busy one.
+QUICK_SECONDS = 0.0005
+# A few of these fit a socket's buffer, so that sending one to a busy reader never waits.
+QUICK_CHARACTERS = 2000
+
 Key = tuple[Ask, State, bool]
 
 
 class Dispatch:
     def __init__(self, backend: Backend, metrics: Metrics) -> None:
         self.backend, self._metrics = backend, metrics
+        self._usual = QUICK_SECONDS  # A moving average of what exact queries take.
 
     def answer(self, environ: WSGIEnvironment, query: Query) -> Reply:
         path, gzip = environ["PATH_INFO"], wants_gzip(environ)
@@ -59,11 +65,11 @@ class Dispatch:
             self._metrics.memory_hits.inc()
         elif self.backend.shared and (entry := self.backend.shared.get(key)):
             self._metrics.redis_hits.inc()
-            self.backend.cache.put(key, _size(key), entry)
+            self.backend.cache.put(key, _size(key[0].query), entry)
         return entry
 
     def _keep(self, key: Key, headers: list[tuple[str, str]], body: bytes) -> None:
-        self.backend.cache.put(key, _size(key), (headers, body))
+        self.backend.cache.put(key, _size(key[0].query), (headers, body))
         if self.backend.shared:
             self.backend.shared.put(key, (headers, body))
 
@@ -71,24 +77,24 @@ class Dispatch:
         readers, predictors = self.backend.readers, self.backend.predictors
         began = time.perf_counter()
         # The text is only a short cut to the likely pool. Either gives the same answer, by the parse tree.
-        likely = (
-            predictors if predictors.ready and (ask.query.approx or "approx" in ask.query.text.lower()) else readers
-        )
+        likely = predictors if predictors.ready and ask.query.may_be_hinted else readers
+        is_quick = likely is readers and self._usual < QUICK_SECONDS and _size(ask.query) < QUICK_CHARACTERS
         try:
             try:
-                messages = likely.run(ask)
+                messages = likely.run(ask, is_quick=is_quick)
                 result = next(messages)
             except Reroute:
                 messages = predictors.run(ask)
                 result = next(messages)
         except NoModel as error:
             raise self.backend.scheduler.explain(error) from None
+        if not result.model:
+            self._usual += (min(result.seconds or 1, 4 * QUICK_SECONDS) - self._usual) / 16
         self._metrics.query_seconds.observe(time.perf_counter() - began)
         return result, messages
 
 
-def _size(key: Key) -> int:
-    query = key[0].query
+def _size(query: Query) -> int:
     return sum(map(len, (query.text, *query.default_graphs, *query.named_graphs)))
 
 

@@ -117,3 +117,29 @@ def test_past_the_limit_of_waiting_requests_comes_a_refusal(films_folder, monkey
         assert [future.result().body for future in waiting] == [b"true"] * 2
     finally:
         pool.close()
+
+
+def test_quick_jobs_get_their_own_answers_in_line_and_leave_it_behind_a_runaway(films_folder):
+    pool = Pool("reader", 3, Settings(films_folder, timeout=60))
+
+    def ask(text):
+        return next(pool.run(Ask(Query(PREFIXES + text), False, "text/csv", None, ""), is_quick=True)).body
+
+    def client(name):
+        for number in range(60):
+            slow = "?a :year ?b . ?c :year ?d FILTER(?b < ?d)" * (number % 20 == name)
+            assert ask(f"SELECT DISTINCT ('{name}.{number}' AS ?x) {{ {slow} }}").split()[1] == b"%d.%d" % (
+                name,
+                number,
+            )
+
+    try:
+        with ThreadPoolExecutor(9) as clients:
+            runaway = clients.submit(ask, RUNAWAY)
+            list(clients.map(client, range(8)))
+            assert not runaway.done()
+            pool.stop(lambda job: job is not None and RUNAWAY in job.query.text)
+            with pytest.raises(BoxqlError, match="stopped"):
+                runaway.result()
+    finally:
+        pool.close()

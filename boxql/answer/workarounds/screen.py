@@ -19,6 +19,7 @@ _SIMPLE_REGEX = re.compile(
     (["']) (?:[\w ^$|:/@-]|\.[*+]?){0,100} \1 (?:\s*,\s*\1i\1)? \s*\)""",
     re.VERBOSE,
 )
+_LONE_MARK = re.compile(r"\?(?!\w)")
 _WORDS = ("regex", "replace", "group_concat", "bnode", "service")
 _SUSPECT = re.compile(
     r""" (?: [?$]\w++ | [\d)] | \^\^[\w-]*: ) \s* [-+*/]           # Arithmetic
@@ -32,6 +33,9 @@ _SUSPECT = re.compile(
 def is_trusted(text: str) -> bool:
     """True only if Oxigraph answers the query rightly on a single default graph. False decides nothing."""
     letters = text.lower()
+    has_path = letters.count("*") > letters.count("select *") or "|" in letters or _LONE_MARK.search(letters)
+    if not ("(" in letters or has_path or "graph" in letters or "service" in letters):
+        return True
     if "regex" in letters:
         letters = _SIMPLE_REGEX.sub("()", letters)
     skeleton = _TERMS.sub(_shrunk, letters)

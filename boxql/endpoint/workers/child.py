@@ -1,11 +1,13 @@
 """The main loop of every worker process."""
 
 import ctypes
+import math
 import os
 import signal
 import socket
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,7 +16,7 @@ from typing import Any, Protocol
 from boxql.endpoint.replies import Refusal
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.channel import Channel
-from boxql.endpoint.workers.jobs import Reroute
+from boxql.endpoint.workers.jobs import Late, Queued, Reroute
 from boxql.errors import BoxqlError
 from boxql.memory import keep_freed_memory
 
@@ -44,7 +46,9 @@ def work(make_role: Callable[[Settings, Emit], Role]) -> None:
         role = make_role(channel.receive(), emit)
         channel.send((False, _outcome(role.start)))
         while True:
-            channel.send((False, _outcome(role.handle, channel.receive())))
+            job = channel.receive()
+            job, latest = job if isinstance(job, Queued) else (job, math.inf)
+            channel.send((False, _outcome(role.handle, job) if time.monotonic() < latest else Late))
 
 
 def _outcome(step: Callable[..., object], *arguments: object) -> object:

@@ -36,7 +36,10 @@ class Read(NamedTuple):
 
 
 class Result(NamedTuple):
-    """The first message of a reader's answer. Unless it is `whole`, the rest of the body follows as bytes."""
+    """The first message of a reader's answer. Unless it is `whole`, the rest of the body follows as bytes.
+
+    `seconds` is the processor time that a whole one took.
+    """
 
     media_type: str
     store: str
@@ -45,7 +48,19 @@ class Result(NamedTuple):
     cacheable: bool = False
     body: bytes = b""
     whole: bool = True
+    seconds: float = 0.0
     trace: str | None = None
+
+
+class Queued(NamedTuple):
+    """A job that is sent while the worker has another. After `latest`, by `time.monotonic`, it is not begun."""
+
+    job: object
+    latest: float
+
+
+class Late:
+    """The class itself is the answer to a queued job that was not begun."""
 
 
 class Allowance(NamedTuple):

@@ -1,6 +1,7 @@
 """A reader: runs queries on the newest snapshot, and sends their results as bytes. It never loads torch."""
 
 import json
+import time
 from functools import partial
 from typing import Any
 
@@ -47,10 +48,11 @@ class Reader:
         if job.explain:
             explanation = json.dumps(self.engine.explain(snapshot, job.query))
             return Result("application/json", snapshot.version, body=explanation.encode())
-        return _send(self.engine.query(snapshot, job.query), snapshot, job, self._emit)
+        began = time.thread_time()
+        return _send(self.engine.query(snapshot, job.query), snapshot, job, self._emit, began)
 
 
-def _send(answer: Answer, snapshot: Snapshot, ask: Ask, emit: Emit) -> Result | bytes:
+def _send(answer: Answer, snapshot: Snapshot, ask: Ask, emit: Emit, began: float) -> Result | bytes:
     triples = isinstance(answer.results, QueryTriples)
     media_type = ask.graph_type if triples else ask.solutions_type
     if media_type is None:
@@ -60,9 +62,12 @@ def _send(answer: Answer, snapshot: Snapshot, ask: Ask, emit: Emit) -> Result | 
     # Oxigraph evaluates as it writes, so this is where a query fails.
     with evaluation_errors():
         last = stream(result, partial(write_results, answer.results, format=syntax), emit)
-    if isinstance(last, Result) and isinstance(answer.results, QuerySolutions) and not answer.model and _is_empty(last):
-        return last._replace(notices=(*last.notices, NO_ROWS))
-    return last
+    if not isinstance(last, Result):
+        return last
+    is_empty = isinstance(answer.results, QuerySolutions) and not answer.model and _is_empty(last)
+    return last._replace(
+        notices=(*last.notices, NO_ROWS) if is_empty else last.notices, seconds=time.thread_time() - began
+    )
 
 
 def _is_empty(result: Result) -> bool:
