@@ -52,6 +52,10 @@ class Answer:
     reports: tuple[Report, ...] = field(default=(), repr=False)
     trace: str | None = None
 
+    @property
+    def confidences(self) -> frozenset[str]:
+        return frozenset(report.block.hint.confidence for report in self.reports)
+
 
 class Engine:
     def __init__(self, folder: Path, settings: EngineSettings) -> None:

@@ -14,7 +14,14 @@ from boxql.cli.terminal import notify, say
 from boxql.errors import InvalidInput
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from pyoxigraph import Triple
+
+    from boxql.answer.dataset import Results
+    from boxql.answer.engine import EngineSettings
     from boxql.answer.query import Query
+    from boxql.endpoint.workers.jobs import Whole
 
 request = options.together(
     click.argument("text", required=False, metavar="[TEXT | @FILE]"),
@@ -50,13 +57,32 @@ def query(text: str | None, data: Path, base: str | None, format: str | None, ex
     from boxql.store.snapshot import newest
 
     asked, snapshot, engine = _read(text, base), newest(data), Engine(data, EngineSettings(**settings))
+    relayed = _ask_server(data, asked, explain, engine.settings)
     if explain:
-        click.echo(json.dumps(engine.explain(snapshot, asked), indent=2))
+        click.echo(json.dumps(relayed or engine.explain(snapshot, asked), indent=2))
         return
-    answer = engine.query(snapshot, asked)
+    answer = relayed or engine.query(snapshot, asked)
     notify(answer.notices)
     with evaluation_errors():
-        print_results(answer, format, snapshot.prefixes)
+        print_results(_unpacked(relayed) if relayed else answer.results, answer.confidences, format, snapshot.prefixes)
+
+
+def _ask_server(data: Path, asked: "Query", explain: bool, settings: "EngineSettings") -> Any:
+    """A server on the folder has the model loaded. It fetches nothing for a command, so SERVICE stays here."""
+    if not (asked.may_be_hinted or settings.fallback) or settings.allow_service:
+        return None
+    from boxql.endpoint.relay import relay
+    from boxql.endpoint.workers.jobs import Relayed
+
+    return relay(data, Relayed(asked, explain, settings.union_default_graph, settings.fallback))
+
+
+def _unpacked(whole: "Whole") -> "Results | Iterator[Triple]":
+    from pyoxigraph import QueryResultsFormat, RdfFormat, parse, parse_query_results
+
+    if whole.is_graph:
+        return (quad.triple for quad in parse(whole.document, RdfFormat.N_TRIPLES))
+    return parse_query_results(whole.document, QueryResultsFormat.JSON)
 
 
 @click.command()

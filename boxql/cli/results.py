@@ -5,13 +5,22 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import islice
 from typing import cast
 
-from pyoxigraph import Literal, NamedNode, QueryBoolean, QueryResultsFormat, QuerySolutions, QueryTriples, RdfFormat
+from pyoxigraph import (
+    Literal,
+    NamedNode,
+    QueryBoolean,
+    QueryResultsFormat,
+    QuerySolutions,
+    QueryTriples,
+    RdfFormat,
+    Triple,
+)
 
-from boxql.answer.engine import Answer
+from boxql.answer.dataset import Results
 from boxql.cli.terminal import printable
 from boxql.errors import InvalidInput
 from boxql.store.names import prefixed
-from boxql.store.writing import write_results
+from boxql.store.writing import write_rdf, write_results
 
 # Nobody reads more on a terminal, and laying out a table takes about a millisecond a row.
 TABLE_ROWS = 1000
@@ -19,12 +28,17 @@ GRAPH_FORMATS = {"turtle": RdfFormat.TURTLE, "xml": RdfFormat.RDF_XML, "json": R
 DOUBLE = NamedNode("http://www.w3.org/2001/XMLSchema#double")
 
 
-def print_results(answer: Answer, format: str | None, prefixes: dict[str, str]) -> None:
-    results, output = answer.results, sys.stdout.buffer
-    if isinstance(results, QueryTriples):
+def print_results(
+    results: Results | Iterable[Triple], confidences: Set[str], format: str | None, prefixes: dict[str, str]
+) -> None:
+    output = sys.stdout.buffer
+    if not isinstance(results, QuerySolutions | QueryBoolean):
         if format and format not in GRAPH_FORMATS:
             raise InvalidInput(f"A graph cannot be written as {format}. Use --format turtle, xml or json.")
-        write_results(results, output, GRAPH_FORMATS[format or "turtle"], prefixes)
+        if isinstance(results, QueryTriples):
+            write_results(results, output, GRAPH_FORMATS[format or "turtle"], prefixes)
+        else:
+            write_rdf(results, output, GRAPH_FORMATS[format or "turtle"], prefixes)
         return
     format = format or ("table" if sys.stdout.isatty() else "tsv")
     if format == "turtle":
@@ -34,7 +48,7 @@ def print_results(answer: Answer, format: str | None, prefixes: dict[str, str]) 
         if format in ("json", "xml") or isinstance(results, QueryBoolean):
             output.write(b"\n")
     elif isinstance(results, QuerySolutions):
-        _print_solutions(results, prefixes, {report.block.hint.confidence for report in answer.reports})
+        _print_solutions(results, prefixes, confidences)
     else:
         print("true" if results else "false")
 

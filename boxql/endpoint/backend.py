@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from boxql.endpoint.cache import MemoryCache
 from boxql.endpoint.refresher import Refresher
+from boxql.endpoint.relay import Relay
 from boxql.endpoint.replies import TOO_MANY_FILES, is_out_of_files, log
 from boxql.endpoint.scheduler import Scheduler
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.versions import Versions
+from boxql.endpoint.workers.jobs import Relayed
 from boxql.endpoint.workers.pool import Pool
 from boxql.endpoint.writes import Writes
 from boxql.errors import BoxqlError, FolderError
@@ -97,9 +99,13 @@ class Backend:
         self.scheduler = Scheduler(self.settings, self.versions)
         stack.callback(self.scheduler.close)
         self.scheduler.start_if_due()
+        stack.callback(Relay(self.settings.data, self._answer_relayed).close)
         follower = threading.Thread(target=self._follow, name="folder", daemon=True)
         follower.start()
         stack.callback(follower.join)
+
+    def _answer_relayed(self, job: Relayed) -> object:
+        return next(self.predictors.run(job)) if self.scheduler.has_model else None
 
     def _follow(self) -> None:
         state, complaint = self.versions.state, None

@@ -52,6 +52,24 @@ class Result(NamedTuple):
     trace: str | None = None
 
 
+class Relayed(NamedTuple):
+    """A query of the command line, with that command's settings. The answer is a `Whole`, or the explanation."""
+
+    query: Query
+    explain: bool
+    union_default_graph: bool
+    fallback: bool
+
+
+class Whole(NamedTuple):
+    """Results as JSON, or a graph as N-Triples, and the variables that hold confidences."""
+
+    document: bytes
+    is_graph: bool
+    notices: tuple[str, ...]
+    confidences: frozenset[str]
+
+
 class Queued(NamedTuple):
     """A job that is sent while the worker has another. After `latest`, by `time.monotonic`, it is not begun."""
 

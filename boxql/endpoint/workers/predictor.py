@@ -1,12 +1,16 @@
 """A predictor: a reader that loads the model before it takes its first query."""
 
 from contextlib import suppress
+from typing import Any
 
-from pyoxigraph import NamedNode
+from pyoxigraph import NamedNode, QueryResultsFormat, QueryTriples, RdfFormat
 
+from boxql.answer.dataset import evaluation_errors
+from boxql.answer.engine import Answer, EngineSettings
 from boxql.answer.query import Query
 from boxql.endpoint.workers.child import work
 from boxql.endpoint.workers.engines import ModelEngine
+from boxql.endpoint.workers.jobs import Relayed, Whole
 from boxql.endpoint.workers.reader import Reader
 from boxql.errors import BoxqlError, NoModel
 from boxql.model.card import current_model
@@ -25,6 +29,18 @@ class Predictor(Reader):
                 return (model.version, str(error)) if model else None
         return None
 
+    def handle(self, job: Any) -> object:
+        if not isinstance(job, Relayed):
+            return super().handle(job)
+        own = self.engine.settings
+        self.engine.settings = EngineSettings(union_default_graph=job.union_default_graph, fallback=job.fallback)
+        try:
+            if job.explain:
+                return self.engine.explain(self.snapshot(), job.query)
+            return _whole(self.engine.query(self.snapshot(), job.query))
+        finally:
+            self.engine.settings = own
+
     def _rehearse(self) -> None:
         """One prediction imports, maps and compiles what every later one needs."""
         snapshot = self.snapshot()
@@ -34,6 +50,13 @@ class Predictor(Reader):
                 text = f"SELECT * {{ APPROX TOP 1 MIN 0 EVIDENCE ?why {{ {subject} {predicate} ?o }} }}"
                 self.engine.query(snapshot, Query(text, (graph.value,) if isinstance(graph, NamedNode) else ()))
                 return
+
+
+def _whole(answer: Answer) -> Whole:
+    is_graph = isinstance(answer.results, QueryTriples)
+    syntax: Any = RdfFormat.N_TRIPLES if is_graph else QueryResultsFormat.JSON
+    with evaluation_errors():
+        return Whole(answer.results.serialize(format=syntax) or b"", is_graph, answer.notices, answer.confidences)
 
 
 if __name__ == "__main__":
