@@ -23,6 +23,7 @@ lint: .venv/dev-installed
 benchmarks: .venv/dev-installed
 	for name in quality parts growth race; do $(BIN)/python -m benchmarks.$$name $(SHARED) || exit; done
 	$(BIN)/python -m benchmarks.speed $(addprefix build/judged/,aifb/db fb15k-237/db oewn/db)
+	$(BIN)/python -m benchmarks.search build/judged/oewn/db
 	$(BIN)/python -m benchmarks.scale
 
 install: .venv/installed

@@ -1,17 +1,18 @@
 """`boxql demo`."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from boxql.cli import options
 from boxql.cli.load import load_with_progress
-from boxql.cli.serve import address
+from boxql.cli.serve import serving
 from boxql.cli.train import train_with_progress
-from boxql.endpoint.settings import Settings
+from boxql.endpoint.settings import Settings, is_loopback
 from boxql.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -34,23 +35,25 @@ class Outcome(NamedTuple):
 
 @click.command()
 @options.option("--data", type=options.PATH, metavar="DIR", default="boxql-demo", help="The demo's own data folder.")
-@address
+@serving
 @options.option("--serve/--no-serve", default=True, help="Serve the workbench afterwards.")
-def demo(data: Path, host: str, port: int, serve: bool) -> None:
+def demo(data: Path, serve: bool, **given: Any) -> None:
     """See hidden facts about countries being found.
 
     It stores real facts, hides some, trains, and shows which of them it finds. Then it serves the graph with
-    --fallback.
+    --review and --fallback.
 
     \b
     Example:
       boxql demo --port 8080
     """
     from boxql.answer.status import folder_status
-    from boxql.countries import world
+    from boxql.cli.countries import world
     from boxql.model.options import TrainingOptions
 
-    settings = Settings(data, host, port, fallback=True)
+    token = os.environ.get("BOXQL_TOKEN") or None
+    # Beyond loopback, verdicts would need a token.
+    settings = Settings(data, **given, fallback=True, review=bool(token) or is_loopback(given["host"]), token=token)
     stored, hidden = world()
     click.echo(f"Storing {len(stored):,} facts about countries, and hiding {len(hidden)} others, drawn at random.")
     _store(data, stored)
@@ -68,7 +71,7 @@ def demo(data: Path, host: str, port: int, serve: bool) -> None:
 def _store(folder: Path, facts: list["Triple"]) -> None:
     from pyoxigraph import RdfFormat, serialize
 
-    from boxql.countries import PREFIXES
+    from boxql.cli.countries import PREFIXES
     from boxql.sources.refresh import Sources
     from boxql.store.writer import Writer
 
@@ -89,7 +92,7 @@ def _search(folder: Path, hidden: list["Triple"]) -> Iterator[Outcome]:
 
     from boxql.answer.engine import Engine, EngineSettings
     from boxql.answer.query import Query
-    from boxql.countries import spoken
+    from boxql.cli.countries import spoken
     from boxql.store.snapshot import newest
 
     snapshot, engine = newest(folder), Engine(folder, EngineSettings())

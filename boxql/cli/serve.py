@@ -13,22 +13,23 @@ from boxql.cli.terminal import notify
 from boxql.cli.train import training_options
 from boxql.endpoint.settings import Settings
 
-address = options.together(
+# The demo has these too, since a server's messages name them.
+serving = options.together(
     option("--host", default=Settings.host, help="The address to listen on."),
     option("--port", default=Settings.port, help="The port to listen on; 0 takes a free one."),
+    option("--writable", is_flag=True, help="Accept updates. Beyond loopback, this needs a token in BOXQL_TOKEN."),
+    option("--timeout", type=float, default=Settings.timeout, metavar="S", help="Seconds that a request may take."),
+    option("--memory", default=Settings.memory, metavar="MB", help="Memory that a query or a training run may take."),
 )
 
 
 @click.command()
 @click.argument("named", nargs=-1, type=click.Path(readable=False), metavar="[FILE|URL]...")
 @options.data
-@address
-@option("--writable", is_flag=True, help="Accept updates. Beyond loopback, this needs a token in BOXQL_TOKEN.")
+@serving
 @option("--review", is_flag=True, help="Accept verdicts, and no other write. It needs the token as --writable does.")
 @options.fallback
 @option("--redis", metavar="URL", help="Share the cache through this Redis, as redis://HOST:PORT.")
-@option("--timeout", type=float, default=Settings.timeout, metavar="S", help="Seconds that a request may take.")
-@option("--memory", default=Settings.memory, metavar="MB", help="Memory that a query or a training run may take.")
 @option("--readers", default=Settings.readers, metavar="N", help="Processes that answer queries.")
 @option("--cors", multiple=True, metavar="ORIGIN", help="Let web pages of this origin send requests.")
 @option("--allow-host", multiple=True, metavar="NAME", help="Also answer under this host name, as behind a proxy.")

@@ -34,6 +34,7 @@ def workbench(backend: Backend) -> Blueprint:
 
     @blueprint.get("/")
     def page() -> Response:
+        backend.indexer.start()
         nonce = secrets.token_urlsafe()
         given = {
             "nonce": nonce,

@@ -5,9 +5,9 @@ import { passing } from "./storage.js";
 
 let token = passing.get("token");
 
-/** A header holds one byte for each character. */
+/** As a Basic password, since a Bearer token can hold only ASCII. */
 export const credentials = () =>
-  token ? { Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}` } : {};
+  token ? { Authorization: `Basic ${btoa(String.fromCharCode(...new TextEncoder().encode(`:${token}`)))}` } : {};
 
 /** Whether the user gave one. */
 export async function askForToken() {

@@ -123,9 +123,12 @@ export class Queue {
     const row = { fact: factOf(binding), confidence: Number(binding.confidence.value), instead, group, binding };
     const choose = (verdict) => this.#decide([row], verdict);
     const replace = state.status.review && html("button", { click: () => choose("replace") }, "Replace");
+    // On a narrow screen the evidence moves to the row in hand, which must not happen under a finger that judges.
+    const pick = ({ target }) =>
+      row === this.#current || (!WIDE.matches && target.closest("button")) || this.#select(row, false);
     row.element = html(
       "li",
-      { class: "row", tabindex: -1, click: () => row === this.#current || this.#select(row, false) },
+      { class: "row", tabindex: -1, click: pick },
       html(
         "div",
         {},
