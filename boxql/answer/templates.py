@@ -57,6 +57,7 @@ class Origins:
                     self._patterns[Variable(token[1:])].append((subject, _term(link.children[0])))
 
     def forms(self, solution: QuerySolution, variable: Variable) -> list[Any]:
+        """Empty if the value has only the one form, or if it cannot be told which."""
         value = solution[variable]
         if isinstance(value, Triple) or (
             isinstance(value, Literal) and not value.language and value.datatype != STRING
@@ -69,7 +70,7 @@ class Origins:
                 found = {tuple(each.object for each in self._transaction.as_written([quad])) for quad in stored}
                 if len(found) == 1:
                     return [*found.pop()]
-        return [value]
+        return []
 
 
 def _term(node: Tree | Token) -> Variable | NamedNode | None:
@@ -90,29 +91,32 @@ class Template:
             NamedNode(scheme + name.encode().hex()): Variable(name) for name in names
         }
         bindings = " ".join(f"BIND({iri} AS {variable})" for iri, variable in self._variables.items())
-        self._quads = scratch_quads(quads, f"{f'WITH {graph}' if graph else ''} INSERT %s WHERE {{ {bindings} }}")
+        found = scratch_quads(quads, f"{f'WITH {graph}' if graph else ''} INSERT %s WHERE {{ {bindings} }}")
+        self._quads = [tuple(map(self._with_variables, quad)) for quad in found]
 
     def fill(self, solutions: Iterable[QuerySolution], origins: Origins | None = None) -> Iterator[Quad]:
         """As the standard says: new blank nodes for each solution, and no quad that is unbound or not RDF."""
         for solution in solutions:
             fresh: dict[BlankNode, BlankNode] = defaultdict(BlankNode)
-            for quad in self._quads:
+            for terms in self._quads:
                 try:
-                    subject, predicate, value, graph = (self._term(term, solution, fresh) for term in quad)
-                    if origins and (variable := self._variables.get(quad.object)):
-                        yield from (Quad(subject, predicate, form, graph) for form in origins.forms(solution, variable))
-                    else:
-                        yield Quad(subject, predicate, value, graph)
+                    subject, predicate, value, graph = [_filled(term, solution, fresh) for term in terms]
+                    copied = origins and type(terms[2]) is Variable and origins.forms(solution, terms[2])
+                    for form in copied or (value,):
+                        yield Quad(subject, predicate, form, graph)
                 except TypeError:
                     continue
 
-    def _term(self, term: Any, solution: QuerySolution, fresh: dict[BlankNode, BlankNode]) -> Any:
-        if isinstance(term, BlankNode):
-            return fresh[term]
-        if isinstance(term, Triple):
-            return Triple(*(self._term(part, solution, fresh) for part in term))
-        if variable := self._variables.get(term):
-            if (value := solution[variable]) is None:
-                raise TypeError(f"{variable} is not bound")
-            return value
-        return term
+    def _with_variables(self, term: Any) -> Any:
+        """A triple term becomes a tuple, which can hold variables."""
+        return tuple(map(self._with_variables, term)) if isinstance(term, Triple) else self._variables.get(term, term)
+
+
+def _filled(term: Any, solution: QuerySolution, fresh: dict[BlankNode, BlankNode]) -> Any:
+    if (kind := type(term)) is Variable:
+        if (value := solution[term]) is None:
+            raise TypeError(f"{term} is not bound")
+        return value
+    if kind is tuple:
+        return Triple(*(_filled(part, solution, fresh) for part in term))
+    return fresh[term] if kind is BlankNode else term

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from pyoxigraph import BlankNode, CanonicalizationAlgorithm, Dataset, NamedNode, Quad, Store, Triple
+from pyoxigraph import BlankNode, CanonicalizationAlgorithm, Dataset, NamedNode, Quad, Triple
 from xxhash import xxh3_128_digest
 
-from boxql.store.forms import is_typed
+from boxql.store.forms import as_stored
 
 
 def count_structures(quads: Iterable[Quad]) -> Counter[bytes]:
@@ -57,11 +57,7 @@ def fingerprint(structure: Iterable[Quad]) -> bytes:
 
 def _by_value(structure: list[Quad]) -> bytes:
     """The fingerprint that it has once it is stored."""
-    if not any(map(is_typed, structure)):
-        return fingerprint(structure)
-    store = Store()
-    store.extend(structure)
-    return fingerprint(store)
+    return fingerprint(as_stored(structure))
 
 
 def _folded(structure: Iterable[Quad]) -> Iterator[Quad]:

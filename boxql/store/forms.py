@@ -26,14 +26,22 @@ _REMEMBERED = 100_000
 
 def as_written(table: Table, quads: Iterable[Quad]) -> Iterator[Quad]:
     """Stored quads as they came in. One that came in several forms, such as `1` and `01`, gives each."""
-    if not table:
-        yield from quads
-        return
+    return _looked_up(table, quads) if table else iter(quads)
+
+
+def _looked_up(table: Table, quads: Iterable[Quad]) -> Iterator[Quad]:
     for quad in quads:
         if _TYPED in (line := str(quad)) and (forms := table[line]):
             yield from (with_literal(quad, _literal(form)) for form in forms.split("\t"))
         else:
             yield quad
+
+
+def as_stored(quads: Iterable[Quad]) -> Iterable[Quad]:
+    """The quads in the form that a store gives them, each once."""
+    store = Store()
+    store.extend(quads)
+    return store
 
 
 def literal_of(statement: Quad | Triple) -> Literal | None:
@@ -49,14 +57,10 @@ def with_literal(quad: Quad, literal: Literal) -> Quad:
     return Quad(quad.subject, quad.predicate, replaced(quad.object), quad.graph_name)
 
 
-def is_typed(quad: Quad) -> bool:
-    """Whether the store may hold it in another form."""
-    return _TYPED in str(quad)
-
-
 def forget(table: Table, stored: Quad, only: Quad | None = None) -> bool:
     """Forgets all forms of a stored quad, or only the given one. Says whether none is left."""
-    line = str(stored)
+    if not (table or only) or _TYPED not in (line := str(stored)):
+        return True
     forms = table[line]
     left = [] if only is None else [form for form in _split(forms, line) if form != str(literal_of(only))]
     if forms:
@@ -76,9 +80,9 @@ class Arrivals:
 
     def note(self, text: str) -> None:
         """Takes N-Quads, before they are added to the store."""
-        if _TYPED not in text:
+        if "^" not in text:
             return
-        typed = (line for line in text.split(" .\n") if _TYPED in line)
+        typed = [line[:-2] for line in text.split("\n") if "^" in line]
         found = [match for line in typed if (match := _LITERAL.match(line, line.find('"')))]
         self._learn({match[0] for match in found})
         earlier: Callable[[str], str] | None = self._table.__getitem__ if self._table else None

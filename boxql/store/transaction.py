@@ -57,24 +57,26 @@ class Transaction:
         if len(head) > few:
             self._change_in_bulk(lambda: self.store.bulk_extend(chain.from_iterable(batches)))
         else:
-            for quad in list(chain.from_iterable(batches)):
-                if quad not in self.store:
+            for batch in list(batches):
+                new = [quad for quad in forms.as_stored(batch) if quad not in self.store]
+                for quad in new:
                     self._edit(quad.graph_name)
-                    self.store.add(quad)
-                    self._note(Change(True, self._stored(quad)))
+                    self._note(Change(True, quad))
+                self.store.extend(new)
         if len(head) > few or arrivals.changed:
             self._edit(*graphs)
             self._forms.changed |= arrivals.changed
 
     def remove(self, quads: Iterable[Quad], *, exactly: bool = False) -> None:
         """Removes by value, as queries match: `1` takes `01` with it. With `exactly`, a quad's other forms stay."""
-        for quad in quads:
-            if quad in self.store:
-                self._reduce(quad.graph_name)
-                stored = self._stored(quad)
-                if not forms.is_typed(quad) or forms.forget(self._forms, stored, quad if exactly else None):
-                    self._note(Change(False, stored))
-                    self.store.remove(quad)
+        remaining = iter(quads)
+        while batch := list(islice(remaining, 1 if exactly else BATCH)):
+            for quad in forms.as_stored(batch):
+                if quad in self.store:
+                    self._reduce(quad.graph_name)
+                    if forms.forget(self._forms, quad, batch[0] if exactly else None):
+                        self._note(Change(False, quad))
+                        self.store.remove(quad)
 
     @property
     def has_forms(self) -> bool:
@@ -100,8 +102,7 @@ class Transaction:
         else:
             self._reduce(graph)
             for quad in self.store.quads_for_pattern(None, None, None, graph) if self._forms else ():
-                if forms.is_typed(quad):
-                    forms.forget(self._forms, quad)
+                forms.forget(self._forms, quad)
             self._change_in_bulk(lambda: self.store.clear_graph(graph))
 
     def drop_graph(self, graph: Graph) -> None:
@@ -187,10 +188,6 @@ class Transaction:
         self.changes += abs(self.triples - before)
         if self.triples - before > COMPACTED_TRIPLES:
             self.store.optimize()
-
-    def _stored(self, quad: Quad) -> Quad:
-        """A quad that the store holds, in the form that it has there."""
-        return next(self.store.quads_for_pattern(*quad)) if forms.is_typed(quad) else quad
 
     def _verdicts(self) -> Iterator[Quad]:
         return chain.from_iterable(self.store.quads_for_pattern(None, None, None, graph) for graph in VERDICTS)
