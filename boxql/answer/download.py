@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from http.client import HTTPException, HTTPResponse
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -12,11 +12,8 @@ from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_ope
 
 from boxql import limits
 from boxql.errors import InvalidInput, LimitExceeded
-from boxql.store.source import Source, extension, is_generic, rdf_format
-
-ACCEPT = "application/trig, application/n-quads, text/turtle, application/n-triples, application/rdf+xml, */*;q=0.1"
-# Servers disagree on whether a .gz file is compressed for the transfer, so only its content tells.
-MAGIC = {b"\x1f\x8b": ".gz", b"BZh": ".bz2", b"\xfd7zXZ": ".xz"}
+from boxql.store.served import ACCEPT, compression_suffix, served_extension
+from boxql.store.source import Source
 
 
 class _AllowedRedirects(HTTPRedirectHandler):
@@ -44,19 +41,10 @@ def downloaded(address: str, allowed: Collection[str]) -> Iterator[Source]:
         raise LimitExceeded(f"it is larger than the limit of {limits.UPLOAD_BYTES >> 20} MB. Use `boxql load`")
     if response.length or response.status != 200:
         raise InvalidInput("the reply is not the whole document")
-    compression = next((suffix for magic, suffix in MAGIC.items() if content.startswith(magic)), "")
-    with tempfile.NamedTemporaryFile(suffix=f".{_extension(response)}{compression}") as file:
+    kind = response.headers.get_content_type()
+    if "html" in kind or not (extension := served_extension(kind, response.url, address)):
+        raise InvalidInput(f"its type, {kind}, is not an RDF syntax")
+    with tempfile.NamedTemporaryFile(suffix=f".{extension}{compression_suffix(content)}") as file:
         file.write(content)
         file.flush()
         yield replace(Source.from_file(Path(file.name), base=response.url), name="the document")
-
-
-def _extension(response: HTTPResponse) -> str:
-    """The type decides, unless it is one that servers give to any file."""
-    kind, written = response.headers.get_content_type(), extension(Path("/", urlsplit(response.url).path))
-    format, is_vague = rdf_format(kind), kind == "text/plain" or is_generic(kind)
-    if rdf_format(written) and "html" not in kind and (not format or is_vague or written == "owl"):
-        return written
-    if not format:
-        raise InvalidInput(f"its type, {kind}, is not an RDF syntax")
-    return kind.partition("/")[2] if is_generic(kind) else format.file_extension

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from datetime import timedelta
 from email.utils import parsedate_to_datetime
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import requests
 
@@ -13,17 +12,7 @@ from boxql.sources.address import bare
 from boxql.sources.client import Client, Cut, body, media_type
 from boxql.sources.copies import Download
 from boxql.sources.sparql import Progress
-from boxql.store.source import extension, rdf_format
-
-# Syntaxes that hold named graphs come first, so that none is lost. JSON-LD may need a context from elsewhere.
-ACCEPT = (
-    "application/trig, application/n-quads, text/turtle;q=0.9, application/n-triples;q=0.8, "
-    "application/rdf+xml;q=0.7, application/ld+json;q=0.5, text/n3;q=0.4, */*;q=0.1"
-)
-# Types that servers give to any file, and what each is read as if the address has no known extension.
-VAGUE = {"text/plain": "ttl", "application/xml": "xml", "text/xml": "xml", "application/json": "json"}
-# Servers disagree on whether a .gz file is compressed for the transfer, so only its content tells.
-MAGIC = {b"\x1f\x8b": ".gz", b"BZh": ".bz2", b"\xfd7zXZ": ".xz"}
+from boxql.store.served import ACCEPT, compression_suffix, served_extension
 
 
 class NotRdf(SourceError):
@@ -48,21 +37,15 @@ def download(
                 progress(response.raw.tell() or file.tell(), int(length) if length.isdigit() else None)
             file.seek(0)
             head = file.read(8)
-    compression = next((name for magic, name in MAGIC.items() if head.startswith(magic)), "")
-    return Download(f".{suffix}{compression}", bare(response.url), _conditions(response.headers))
+    return Download(f".{suffix}{compression_suffix(head)}", bare(response.url), _conditions(response.headers))
 
 
 def _extension(response: requests.Response, named: str, syntax: str | None) -> str:
     kind = media_type(response)
     if "html" in kind:
         raise NotRdf("it gives a web page, which is neither RDF nor a SPARQL endpoint")
-    written = [extension(Path("/", urlsplit(url).path)) for url in (response.url, named)]
-    for name in (syntax, None if kind in VAGUE else kind, *written, VAGUE.get(kind)):
-        if name and (format := rdf_format(name)):
-            # An .owl file is served as XML whatever it holds. The loader looks into it, as into .xml and .json.
-            if "owl" in written and format.file_extension == "rdf":
-                return "owl"
-            return name if name in VAGUE.values() else format.file_extension
+    if found := served_extension(kind, response.url, named, syntax=syntax):
+        return found
     raise NotRdf(
         f"it is no SPARQL endpoint, and its type, {kind or 'none'}, names no RDF syntax. Give one with --syntax"
     )

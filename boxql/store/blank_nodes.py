@@ -1,40 +1,66 @@
-"""Telling whether two structures of blank nodes say the same. A structure is all quads that blank nodes connect."""
+"""Which blank nodes of a file that is loaded again the store already has.
+
+A structure is all quads that blank nodes connect. It is held if the store has an equal one, or one that it has grown
+from. Any other is new: two nodes that differ in a value may be two things, and must not become one.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
-from pyoxigraph import BlankNode, CanonicalizationAlgorithm, Dataset, NamedNode, Quad, Triple
+from pyoxigraph import BlankNode, CanonicalizationAlgorithm, Dataset, NamedNode, Quad, RdfFormat, Triple, parse
 from xxhash import xxh3_128_digest
 
 from boxql.store.forms import as_stored
+from boxql.store.matching import has_blank, relabelled
+
+Structure = list[Quad]
 
 
-def count_structures(quads: Iterable[Quad]) -> Counter[bytes]:
-    """How often each structure occurs, by its fingerprint."""
-    return Counter(map(_by_value, structures(filter(has_blank_node, quads))))
+class Held:
+    """Structures of a store. Each stands for one of a file, once."""
+
+    def __init__(self, quads: Iterable[Quad]) -> None:
+        self._structures: dict[bytes, list[Structure]] = defaultdict(list)
+        for structure in _structures(quad for quad in quads if has_blank(str(quad))):
+            self._structures[_fingerprint(structure)].append(structure)
+
+    def claim(self, quads: Iterable[Quad]) -> list[Structure]:
+        """Takes out the structures that equal those of the quads, and returns those that found none."""
+        missing = []
+        for structure in _structures(quad for quad in quads if has_blank(str(quad))):
+            if equal := self._structures.get(_fingerprint(structure)):
+                equal.pop()
+            else:
+                missing.append(structure)
+        return missing
+
+    def grown(self, new: list[Structure]) -> Iterator[Quad]:
+        """The quads of new structures. One that includes a held one takes its blank nodes."""
+        old = [structure for equal in self._structures.values() for structure in equal]
+        holder = {node: structure for structure in old for quad in structure for node in _blank_nodes(quad)}
+        lines = relabelled([*map(str, chain(*new))], [*map(str, chain(*old))])
+        renamed = parse("".join(f"{line} .\n" for line in lines), RdfFormat.N_QUADS)
+        for structure in new:
+            quads = list(islice(renamed, len(structure)))
+            earlier = {id(holder[n]): holder[n] for quad in quads for n in _blank_nodes(quad) if n in holder}
+            yield from quads if set(quads).issuperset(chain(*earlier.values())) else structure
 
 
-def without_structures(quads: Iterable[Quad], held: Callable[[], Counter[bytes]]) -> Iterator[Quad]:
-    """Leaves out as many copies of each structure as are held, and takes them off that count."""
+def not_held(quads: Iterable[Quad], held: Callable[[], Held]) -> Iterator[Quad]:
+    """Leaves out the structures that are held. `held` is called only if there is a blank node."""
     blank = []
     for quad in quads:
-        if has_blank_node(quad):
+        if has_blank(str(quad)):
             blank.append(quad)
         else:
             yield quad
-    for structure in structures(blank):
-        if held()[key := _by_value(structure)] > 0:
-            held()[key] -= 1
-        else:
-            yield from structure
+    if blank and (missing := held().claim(blank)):
+        yield from held().grown(missing)
 
 
-def has_blank_node(quad: Quad) -> bool:
-    return "_:" in str(quad) and any(_blank_nodes(quad))
-
-
-def structures(quads: Iterable[Quad]) -> Iterator[list[Quad]]:
+def _structures(quads: Iterable[Quad]) -> Iterator[Structure]:
     """Groups quads that each have a blank node."""
     around = defaultdict(list)
     for quad in quads:
@@ -48,16 +74,11 @@ def structures(quads: Iterable[Quad]) -> Iterator[list[Quad]]:
         yield list(found)
 
 
-def fingerprint(structure: Iterable[Quad]) -> bytes:
-    """The same for two structures if, and only if, they differ in nothing but the labels of their blank nodes."""
-    rest = Dataset(_folded(structure))
+def _fingerprint(structure: Structure) -> bytes:
+    """The same for two structures if, and only if, they are stored alike but for the labels of their blank nodes."""
+    rest = Dataset(_folded(as_stored(structure)))
     rest.canonicalize(CanonicalizationAlgorithm.UNSTABLE)
     return _digest(map(str, rest))
-
-
-def _by_value(structure: list[Quad]) -> bytes:
-    """The fingerprint that it has once it is stored."""
-    return fingerprint(as_stored(structure))
 
 
 def _folded(structure: Iterable[Quad]) -> Iterator[Quad]:

@@ -1,6 +1,5 @@
 """Loading files, and copies of sources by address."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace as changed
@@ -8,7 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from boxql.errors import InvalidInput
-from boxql.store.blank_nodes import count_structures, without_structures
+from boxql.store.blank_nodes import Held, not_held
 from boxql.store.commit import LoadedFile, LoadOptions
 from boxql.store.documents import (
     DEFAULTS,
@@ -60,7 +59,7 @@ def load_files(
             loaded = Loaded(document.name, 0, ())
         else:
             with writer.transaction() as transaction:
-                select = partial(without_structures, held=spare) if document in again else iter
+                select = partial(not_held, held=spare) if document in again else iter
                 loaded = add_document(transaction, document, entry, progress, select)
         reminders = _reminders(document.name, known.get(document.key), entry, options)
         yield changed(loaded, notices=(*loaded.notices, *reminders))
@@ -93,13 +92,13 @@ def _reminders(name: str, earlier: LoadedFile | None, now: LoadedFile, given: Lo
         yield f"{name} was loaded before, and what it held then stays in the store. --replace drops that."
 
 
-def _spare_structures(snapshot: Snapshot, files: Record) -> Counter[bytes]:
+def _spare_structures(snapshot: Snapshot, files: Record) -> Held:
     """The store's structures of blank nodes, less those that came from these files, where those are unchanged."""
-    spare = count_structures(snapshot.store)
+    spare = Held(snapshot.as_written(snapshot.store))
     for key, file in files.items():
         with suppress(InvalidInput):
-            if spare and is_file(key) and (document := Document.of_file(Path(key))).sha256 == file.sha256:
+            if is_file(key) and (document := Document.of_file(Path(key))).sha256 == file.sha256:
                 graph, lenient = graph_name(file.options.graph), file.options.lenient
                 source = document.source(file.options)
-                read(source, lambda quads: spare.subtract(count_structures(quads)), graph, lenient=lenient)
+                read(source, spare.claim, graph, lenient=lenient)
     return spare

@@ -76,7 +76,7 @@ def load(
 
 def read(
     source: Source,
-    take: Callable[[Iterator[Quad]], None],
+    take: Callable[[Iterator[Quad]], object],
     graph: Graph | None = None,
     *,
     lenient: bool = False,
@@ -106,7 +106,7 @@ def read(
 
 
 def _read_faulty(
-    reading: Reading, take: Callable[[Iterator[Quad]], None], graph: Graph | None, progress: Callable[[int], None]
+    reading: Reading, take: Callable[[Iterator[Quad]], object], graph: Graph | None, progress: Callable[[int], None]
 ) -> list[str]:
     source = reading.source
     repairs = Repairs(source)

@@ -168,12 +168,19 @@ def test_loading_again_doubles_no_blank_node(writer, tmp_path):
     ten, cycle = "[] <urn:p> 010 ; <urn:list> (0 0 [] []) .\n", "_:x <urn:q> _:y . _:y <urn:q> _:x ; <urn:p> 1 .\n"
     assert [append("a.ttl", ten), append("b.ttl", ten + cycle)] == ["10", "21"]
     assert [append("b.ttl", f"<urn:a> <urn:b> {n} .\n") for n in range(2)] == ["21", "21"]
+    assert append("b.ttl", "_:x <urn:note> [] .\n") == "21"
     assert append("b.ttl", ten) == "31"
     with writer.transaction() as transaction:
         transaction.remove(transaction.store.quads_for_pattern(None, NamedNode("urn:b"), None))
     assert (append("a.ttl", ""), bool(writer.snapshot.store.query("ASK { <urn:a> <urn:b> 0 }"))) == ("31", True)
     (tmp_path / "a.ttl").rename(tmp_path / "c.ttl")
     assert append("b.ttl", "") == "31"
+
+
+def test_a_file_that_is_loaded_again_with_other_values_merges_no_blank_nodes(writer, file):
+    for value in (2, 3):
+        load(writer, file("daily.ttl", 1, value))
+    assert (values(writer), len({quad.subject for quad in writer.snapshot.store})) == ([1, 1, 2, 3], 2)
 
 
 def test_linked_folders_are_followed_once(writer, file, tmp_path):
