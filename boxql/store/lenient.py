@@ -86,8 +86,9 @@ class Repairs:
                 if literal.language != language:
                     self._repaired[f"@{language}"] = f"@{literal.language}"
                 return literal
-            case Literal() if term.datatype.value.endswith(("-ns#langString", "-ns#dirLangString")):
-                raise ValueError("The literal has no language tag")
+            case Literal(value) if term.datatype.value.endswith(("-ns#langString", "-ns#dirLangString")):
+                self._repaired[f"^^{term.datatype}"] = "a plain string"
+                return Literal(value)
             case Literal(value):
                 return Literal(value, datatype=self._term(term.datatype))
             case Triple():

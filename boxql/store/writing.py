@@ -21,7 +21,7 @@ from pyoxigraph import (
 )
 
 from boxql.errors import InvalidInput
-from boxql.store.forms import XSD, literal_of
+from boxql.store.forms import XSD
 from boxql.store.rdfxml import RDF, XML_TEXT
 
 # XML 1.0 has no way to write these, not even as references.
@@ -89,8 +89,9 @@ class _XmlOutput:
 
 def _without_rdf_12(statements: Iterable[Any], format: RdfFormat) -> Iterator[Any]:
     for statement in statements:
-        if isinstance(statement.object, Triple) or ((literal := literal_of(statement)) and literal.direction):
-            what = "a triple term" if isinstance(statement.object, Triple) else "a text's direction"
+        term = statement.object
+        if isinstance(term, Triple) or (format == RdfFormat.N3 and isinstance(term, Literal) and term.direction):
+            what = "a triple term" if isinstance(term, Triple) else "a text's direction"
             raise InvalidInput(f"{format.name} cannot hold {what}, as in {str(statement)[:200]}. Use Turtle or TriG.")
         yield statement
 

@@ -131,8 +131,9 @@ def may_refuse(syntax, quads):
     if syntax == RdfFormat.RDF_XML:
         odd_text = any(character in literal.value for literal in literals for character in NOT_XML)
         return odd_text or any(f"<{name}> " in str(quad) for quad in quads for name in NOT_XML_NAMES)
-    newer = any(isinstance(quad.object, Triple) for quad in quads) or any(literal.direction for literal in literals)
-    return newer and syntax in (RdfFormat.N3, RdfFormat.JSON_LD)
+    if syntax == RdfFormat.N3 and any(literal.direction for literal in literals):
+        return True
+    return any(isinstance(quad.object, Triple) for quad in quads) and syntax in (RdfFormat.N3, RdfFormat.JSON_LD)
 
 
 def reloaded(transaction, content, syntax):
