@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pyoxigraph import Quad, RdfFormat, serialize
 
 from boxql import limits
-from boxql.errors import InvalidInput, LimitExceeded
+from boxql.errors import InvalidInput, InvalidRdf, LimitExceeded
 
 _TAGLESS = re.compile(r'(?<!\\)(?:\\\\)*"\^\^<http://www\.w3\.org/1999/02/22-rdf-syntax-ns#(?:dirL|l)angString>')
 # A quote ends a run of openings too: no literal stands between two of them, so this is the text of one.
@@ -57,8 +57,8 @@ def _check(line: bytes) -> None:
     if line.partition(b'"')[0].count(b"<<(") > limits.NESTING:
         raise BadTriple(f"{_named(line)} {TOO_DEEP}.")
     if b"angString>" in line and _TAGLESS.search(line.decode()):
-        raise BadTriple(f"{_named(line)} has the datatype of a literal with a language tag, but no tag.")
+        raise InvalidRdf(f"{_named(line)} has the datatype of a literal with a language tag, but no tag.")
 
 
 def _named(line: bytes) -> str:
-    return f"The triple {line[:150].decode(errors='ignore')}..."
+    return f"The triple {line[:150].decode(errors='ignore').removesuffix(' .')}{'...' * (len(line) > 150)}"

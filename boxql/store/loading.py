@@ -95,14 +95,18 @@ def read(
         except SyntaxError as error:
             if not lenient:
                 raise _invalid(reading, error, lenient=False) from error
-            return _read_faulty(reading, take, graph, progress)
+        except InvalidRdf as error:
+            if not lenient:
+                raise InvalidRdf(f"{source.name}: {error}") from error
+        else:
+            return reading.notices
+        return _read_faulty(reading, take, graph, progress)
     except MemoryError as error:
         if "buffer" not in str(error):
             raise
         raise LimitExceeded(f"{source.name}: a triple {TOO_LARGE}.") from error
     except BadTriple as error:
         raise BadTriple(f"{source.name}: {error}") from error
-    return reading.notices
 
 
 def _read_faulty(

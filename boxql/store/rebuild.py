@@ -94,15 +94,19 @@ def _take(
     comparison: Comparison, document: Document, entry: LoadedFile, guarded: bool, progress: Progress
 ) -> tuple[LoadedFile, Loaded]:
     options, before, verdicts = entry.options, len(comparison), OnlyVerdicts()
+    notices: list[str] = []
 
     def take(quads: Iterator[Quad]) -> None:
-        if not comparison.take(verdicts.watch(quads)) and guarded:
+        if comparison.take(verdicts.watch(quads)):
+            return
+        if guarded:
             raise SourceError(
                 f"{document.name}: it is suddenly empty. If that is right, run `boxql load --replace` with the sources."
             )
+        notices.append(f"{document.name} holds no triples.")
 
     source, graph = document.source(options), graph_name(options.graph)
-    notices = read(source, take, graph, lenient=options.lenient, progress=partial(progress, document))
+    notices += read(source, take, graph, lenient=options.lenient, progress=partial(progress, document))
     if guarded and is_file(document.key) and sha256(document.path) != document.sha256:
         raise SourceError(f"{document.name}: it changed while it was being read.")
     return replace(entry, only_verdicts=verdicts.found), Loaded(document.name, len(comparison) - before, tuple(notices))

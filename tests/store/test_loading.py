@@ -134,6 +134,14 @@ def test_rdf_xml_that_oxigraph_misreads_is_loaded(loaded, element, term):
     assert {str(quad.object).replace(RDF, "") for quad in quads} == {term, '"b"@en'}
 
 
+def test_a_tagless_string_of_the_tagged_datatype_is_refused_or_repaired(loaded):
+    document = about(f'<p rdf:datatype="{RDF}langString">a</p>')
+    with pytest.raises(InvalidInput, match=r"a\.rdf: .*no tag"):
+        loaded("a.rdf", document)
+    (quad,), notices = loaded("a.rdf", document, lenient=True)
+    assert (str(quad.object), "as a plain string" in notices) == ('"a"', True)
+
+
 def test_what_json_ld_drops_is_repaired_or_named(loaded):
     (quad,), notices = loaded("a.jsonld", '{"@id": "urn:a b", "urn:p": 1}', lenient=True)
     assert (quad.subject.value, "let through <urn:a b>" in notices) == ("urn:a%20b", True)
