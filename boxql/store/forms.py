@@ -41,7 +41,7 @@ def as_stored(quads: Iterable[Quad]) -> Iterable[Quad]:
     """The quads in the form that a store gives them, each once."""
     store = Store()
     store.extend(quads)
-    return reversed(list(store))  # It gives the newest first.
+    return [*store][::-1]  # It gives the newest first.
 
 
 def literal_of(statement: Quad | Triple) -> Literal | None:
