@@ -9,6 +9,7 @@ from pyoxigraph import QueryBoolean
 
 from boxql.answer.blocks.lowering import Report
 from boxql.answer.dataset import Results, evaluation_errors
+from boxql.grammar.dag import Edge, Restriction
 from boxql.grammar.tree import place
 
 
@@ -33,7 +34,7 @@ def _block(report: Report) -> dict[str, Any]:
         "options": hint,
         "variables": list(report.block.columns),
         "dag": [
-            {"targets": list(dag.outputs), "edges": [{k: str(v) for k, v in vars(edge).items()} for edge in branch]}
+            {"targets": list(dag.outputs), "edges": [*map(_edge, branch)]}
             for dag in report.dags
             for branch in dag.branches
         ],
@@ -43,6 +44,11 @@ def _block(report: Report) -> dict[str, Any]:
         "predicted": report.predicted,
         "milliseconds": _milliseconds(report.seconds),
     }
+
+
+def _edge(edge: Edge) -> dict[str, Any]:
+    slots: dict[str, Any] = {name: str(slot) for name, slot in vars(edge).items()}
+    return slots | {"restriction": True} if isinstance(edge, Restriction) else slots
 
 
 def _milliseconds(seconds: float) -> float:

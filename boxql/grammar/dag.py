@@ -16,5 +16,10 @@ class Edge:
     object: Slot
 
 
+@dataclass(frozen=True)
+class Restriction(Edge):
+    """`subject rdfs:subClassOf [ owl:onProperty predicate ; owl:someValuesFrom object ]`."""
+
+
 Branch = tuple[Edge, ...]
 """Edges that must all hold. A DAG with unions is several branches, of which any may hold."""

@@ -10,13 +10,13 @@ from pyoxigraph import NamedNode
 
 from boxql import limits
 from boxql.errors import LimitExceeded
+from boxql.grammar.restrictions import TYPE, Spelled, exact_form, spelled, used_around
 from boxql.grammar.scope import ORDERED
-from boxql.grammar.tree import Node, Tree, children, find, group, make, named, paths, place, quote, word
+from boxql.grammar.tree import Node, Path, Tree, children, find, group, make, named, paths, place, quote, word
 
 Ways = list[list[Tree]]
 """Any of these lists may hold; the elements of one must all hold."""
 
-_TYPE = "<http://www.w3.org/1999/02/22-rdf-syntax-ns#type>"
 _OUTSIDE = {
     "optional": "it stands in OPTIONAL",
     "minus": "it stands in MINUS",
@@ -28,6 +28,7 @@ _OUTSIDE = {
 }
 _LITERAL = "literals are not predicted"
 _STRUCTURE = "lists and triple terms are not predicted"
+_ENTANGLED = "a restriction is predicted only as a whole, with no other use of its node"
 
 
 @dataclass
@@ -38,9 +39,12 @@ class Patterns:
     fresh: Iterator[str]
     knows: Callable[[NamedNode], bool]
     knows_predicate: Callable[[NamedNode], bool]
+    knows_restriction: Callable[[NamedNode], bool]
+    path: Path  # from the query down to the block
     exact: list[tuple[str, str]] = field(default_factory=list)
     sources: dict[int, str] = field(default_factory=dict)
     _blanks: dict[str, str] = field(default_factory=dict)
+    _notes: dict[int, tuple[Tree, tuple[str, str]]] = field(default_factory=dict)  # a kept pattern's entry in `exact`
 
     def ways(self, element: Tree) -> Ways:
         match element.data:
@@ -48,6 +52,7 @@ class Patterns:
                 return self._triples(element)
             case "group":
                 ways = self._all([self.ways(inner) for inner in children(element)])
+                ways = [self._with_restrictions(way, element) for way in ways]
                 if children(element, "filter", "subselect", *ORDERED):
                     return [[group(way)] for way in ways]
                 return ways
@@ -57,6 +62,11 @@ class Patterns:
             reason = next(_OUTSIDE[step.data] for step in path if step.data in _OUTSIDE)
             self.exact.append((quote(path[-1]), reason))
         return [[element]]
+
+    def limit_patterns(self, count: int) -> None:
+        if count > limits.BLOCK_PATTERNS:
+            reason = f"has {count} patterns to predict, past the limit of {limits.BLOCK_PATTERNS}"
+            raise LimitExceeded(f"The block at {place(self.block)} {reason}")
 
     def _all(self, parts: list[Ways]) -> Ways:
         self._limit(prod(map(len, parts)))
@@ -73,6 +83,38 @@ class Patterns:
         if ways > limits.BLOCK_BRANCHES:
             reason = f"has more ways to choose among its UNIONs than the limit of {limits.BLOCK_BRANCHES}"
             raise LimitExceeded(f"The block at {place(self.block)} {reason}")
+
+    def _with_restrictions(self, way: list[Tree], within: Tree) -> list[Tree]:
+        if not (restrictions := list(spelled(way))):
+            return way
+        self.limit_patterns(len(restrictions))
+        inside = next(path for path in paths(self.block, "group") if path[-1] is within)
+        around = used_around((*self.path[:-1], *inside))
+        for found in restrictions:
+            own = {id(part) for part in found.parts}
+            notes = {self._notes[part][1] for part in own & self._notes.keys()}
+            self.exact[:] = [note for note in self.exact if note not in notes]
+            first = next(place for place, element in enumerate(way) if id(element) in own)
+            terms = found.subject, word("", "rdfs:subClassOf"), found.property, word("", "some"), found.filler
+            source = " ".join(map(quote, terms))
+            if reason := self._obstacle(found, way, around):
+                way = [exact_form(element)[0] if id(element) in own else element for element in way]
+                self._note(way[first], source, reason)
+            else:
+                way = [*way[:first], found.edge(), *(element for element in way[first:] if id(element) not in own)]
+                self.sources[id(way[first])] = source
+        return way
+
+    def _obstacle(self, found: Spelled, way: list[Tree], around: set[str]) -> str | None:
+        if not found.is_apart(way, around):
+            return _ENTANGLED
+        if found.property.type == "IRI" and not self.knows_restriction(named(found.property)):
+            return f"the model knows no restriction on {_both_names(found.property)}"
+        return self._unknown(found.subject, found.filler)
+
+    def _unknown(self, *ends: Token) -> str | None:
+        unknown = (term for term in ends if term.type == "IRI" and not self.knows(named(term)))
+        return next((f"the model does not know {_both_names(term)}" for term in unknown), None)
 
     def _triples(self, triples: Tree) -> Ways:
         subject = triples.children[0]
@@ -108,7 +150,7 @@ class Patterns:
 
     def _path(self, start: Node, path: Node, end: Node, source: str) -> Ways:
         if isinstance(path, Token):
-            return self._edge(start, word("IRI", _TYPE) if path.type == "A" else path, end, source)
+            return self._edge(start, word("IRI", TYPE) if path.type == "A" else path, end, source)
         match path.data:
             case "bracketed":
                 return self._path(start, path.children[1], end, source)
@@ -127,9 +169,8 @@ class Patterns:
     def _edge(self, start: Node, verb: Token, end: Node, source: str) -> Ways:
         if not (isinstance(start, Token) and isinstance(end, Token)):
             return self._keep(start, verb, end, source, _LITERAL)
-        for term in (start, end):
-            if term.type == "IRI" and not self.knows(named(term)):
-                return self._keep(start, verb, end, source, f"the model does not know {_both_names(term)}")
+        if reason := self._unknown(start, end):
+            return self._keep(start, verb, end, source, reason)
         if verb.type == "IRI" and not self.knows_predicate(named(verb)):
             reason = f"the model knows no link between entities by {_both_names(verb)}, and {_LITERAL}"
             return self._keep(start, verb, end, source, reason)
@@ -138,8 +179,12 @@ class Patterns:
         return [[edge]]
 
     def _keep(self, start: Node, verb: Node, end: Node, source: str, reason: str) -> Ways:
+        self._note(kept := make("triples", start, verb, end), source, reason)
+        return [[kept]]
+
+    def _note(self, kept: Tree, source: str, reason: str) -> None:
         self.exact.append((source, reason))
-        return [[make("triples", start, verb, end)]]
+        self._notes[id(kept)] = kept, (source, reason)
 
     def _unlabelled(self, node: Node) -> Node:
         """A copy with variables for blank node labels, which can then join edges to exact patterns."""

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 
 from pyoxigraph import NamedNode, Variable
 
-from boxql import limits
-from boxql.errors import LimitExceeded
-from boxql.grammar.dag import Branch, Edge
+from boxql.grammar.dag import Branch, Edge, Restriction
 from boxql.grammar.patterns import Patterns
+from boxql.grammar.restrictions import exact_form, is_restriction
 from boxql.grammar.scope import ORDERED, binds, mentions
-from boxql.grammar.tree import Tree, body, children, find, group, make, place, tokens, word, write
+from boxql.grammar.tree import Tree, body, children, find, group, make, tokens, word, write
 
 ALL_FREE = "its three variables are all free"
 _ABOUT_PREDICATE = "its subject or object is a predicate of the block"
@@ -53,15 +52,17 @@ class Translation:
 def translate(patterns: Patterns, used: Set[str], supplied: Set[str]) -> Translation:
     """`used` are the variables that the rest of the query uses, and `supplied` those that the context binds."""
     ways = patterns.ways(body(patterns.block))
-    if len(patterns.sources) > limits.BLOCK_PATTERNS:
-        reason = f"has {len(patterns.sources)} patterns to predict, past the limit of {limits.BLOCK_PATTERNS}"
-        raise LimitExceeded(f"The block at {place(patterns.block)} {reason}")
-    dags: dict[tuple[str, frozenset[str]], Dag] = {}
+    patterns.limit_patterns(len(patterns.sources))
+    dags: dict[tuple[str, frozenset[str], frozenset[str]], Dag] = {}
     for way in map(group, ways):
         edges = find(way, "edge")
         # To the model, a variable is an entity or a predicate in all branches of a DAG, and never both.
         verbs = frozenset(mentions(*(edge.children[1] for edge in edges)))
+        # Nor is it both a predicate and the property of a restriction.
+        restrictions = [edge for edge in edges if is_restriction(edge)]
+        plain = frozenset(mentions(*(edge.children[1] for edge in edges if not is_restriction(edge))))
         about = [edge for edge in edges if verbs & mentions(*edge.children[::2])]
+        about += [edge for edge in restrictions if plain & mentions(edge)]
         free = _unbounded([edge for edge in edges if edge not in about], supplied | binds(*_exact_parts(way), *about))
         exact = about + free
         patterns.exact += [
@@ -70,7 +71,7 @@ def translate(patterns: Patterns, used: Set[str], supplied: Set[str]) -> Transla
         if edges := [edge for edge in edges if edge not in exact]:
             outputs = mentions(*edges) & (used | mentions(*_exact_parts(way), *exact))
             remainder = _remainder(way, exact, outputs)
-            dag = dags.setdefault((write(remainder), verbs), Dag(tuple(sorted(outputs)), remainder))
+            dag = dags.setdefault((write(remainder), verbs, plain), Dag(tuple(sorted(outputs)), remainder))
             dag.branches.append(tuple(dict.fromkeys(map(_edge, edges))))
     found = list(dags.values())
     return Translation(found, len(found) == 1 and found[0].is_whole and len(found[0].branches) == len(ways))
@@ -101,7 +102,8 @@ def has_constant(edges: Iterable[Edge]) -> bool:
 
 
 def _edge(edge: Tree) -> Edge:
-    return Edge(*(Variable(t.value[1:]) if t.type == "VAR" else NamedNode(t.value[1:-1]) for t in tokens(edge)))
+    kind = Restriction if is_restriction(edge) else Edge
+    return kind(*(Variable(t.value[1:]) if t.type == "VAR" else NamedNode(t.value[1:-1]) for t in tokens(edge)))
 
 
 def _unbounded(edges: list[Tree], supplied: Set[str]) -> list[Tree]:
@@ -126,7 +128,7 @@ def _remainder(way: Tree, exact: list[Tree], outputs: Set[str]) -> Tree:
     elements: list[Tree] = []
     runs: list[list[Tree]] = [[]]
     for element in children(way):
-        runs[-1].append(make("triples", *element.children) if element in exact else element)
+        runs[-1] += exact_form(element) if element in exact else [element]
         if element.data in ORDERED:
             runs.append([])
     for run in runs:

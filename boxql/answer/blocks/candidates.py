@@ -12,6 +12,7 @@ from pyoxigraph import Variable
 from boxql import limits
 from boxql.answer.blocks.anchors import Anchors, Table
 from boxql.answer.blocks.predicted import Row, picker, row_number, rows_table
+from boxql.answer.blocks.restrictions import predict
 from boxql.answer.blocks.stored import groups_using
 from boxql.answer.dataset import GraphName, Term
 from boxql.answer.evaluator import Evaluator, Solution
@@ -73,7 +74,7 @@ class Candidates:
         question = self._question(depth, width, shares)
         if not question.seeds or not all(question.allowed.values()):
             return Batch([], {}, 0)
-        found = self.predictor.predict(question)
+        found = predict(self.predictor, question)
         solutions: list[Solution] = [*found.rows]
         if len(self._variables) > len(self.dag.outputs):
             solutions = [(*terms, self.graph) for terms in solutions]

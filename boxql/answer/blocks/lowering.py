@@ -16,6 +16,7 @@ from boxql.answer.blocks.changing import fix_changing
 from boxql.answer.blocks.cut import best_rows
 from boxql.answer.blocks.graphs import graphs_of
 from boxql.answer.blocks.predicted import rows_table
+from boxql.answer.blocks.restrictions import restricting
 from boxql.answer.blocks.sieves import matching, may_reject, not_stored
 from boxql.answer.blocks.stored import stored_pattern
 from boxql.answer.dataset import Graph, GraphName, Term
@@ -29,6 +30,7 @@ from boxql.grammar.patterns import Patterns
 from boxql.grammar.scope import binds
 from boxql.grammar.translation import ALL_FREE, Dag, Translation, translate, variables
 from boxql.grammar.tree import Tree, paths, place
+from boxql.model.schema.restrictions import derived
 
 if TYPE_CHECKING:
     from boxql.answer.predictor import Predictor
@@ -83,6 +85,8 @@ class Lowering:
             self.evaluator.fresh,
             lambda term: any(predictor.knows(term) for predictor in predictors.values()),
             lambda term: any(predictor.knows_predicate(term) for predictor in predictors.values()),
+            lambda term: any(predictor.knows_predicate(derived(term)) for predictor in predictors.values()),
+            block.path,
         )
         supplied = binds(*elements_of(around.given))
         translation = translate(patterns, set(block.columns), supplied) if predictors else Translation([], False)
@@ -140,8 +144,11 @@ def _unknown_terms(sources: list[Candidates]) -> Iterator[str]:
     """Terms that one DAG can predict nothing for: any that the user listed, or all the values of an anchor."""
     anchors, edges = sources[0].anchors, [edge for branch in sources[0].dag.branches for edge in branch]
     verbs = {str(edge.predicate) for edge in edges}
+    properties = set(map(str, restricting(sources[0].dag.branches)))
 
     def knows(name: str, term: Term | None) -> bool:
+        if name in properties and isinstance(term, NamedNode):
+            term = derived(term)
         if name in verbs:
             return isinstance(term, NamedNode) and any(source.predictor.knows_predicate(term) for source in sources)
         return isinstance(term, Entity) and any(source.predictor.knows(term) for source in sources)
