@@ -67,8 +67,12 @@ class Virtuoso(Solutions):
             raise Changed
 
     def digest(self, variables: tuple[str, ...]) -> str:
-        """Five times as fast as the standard's MD5."""
-        return f"<bif:mod>(<bif:abs>(<bif:box_hash>(<bif:vector>({', '.join(variables)}))), 1000000007)"
+        """From the terms' numbers inside Virtuoso, which is over twenty times as fast as the MD5 of their text."""
+        product = "1"
+        for place, variable in enumerate(variables, 1):
+            factor = f"({place} + <bif:mod>(<LONG::bif:box_hash>({variable}), 1000003))"
+            product = f"<bif:mod>({product} * {factor}, 1000000007)"
+        return product
 
     def rows(self, selection: Selection, slice: str = "", sort: bool = False) -> Iterator[Row]:
         names = [variable[1:] for variable in selection.variables]
