@@ -1,7 +1,7 @@
 """`boxql serve`."""
 
 import os
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import click
@@ -63,6 +63,7 @@ def serve(named: tuple[str, ...], refresh: float | None, **given: Any) -> None:
     training = training_options(settings.data, given)
     load_with_progress(sources.follow, settings.data, sources.places)
     notify(sources.notices)
+    settings = replace(settings, union_default_graph=settings.union_default_graph or sources.union)
     if refresh and settings.writable:
         notify(["After any write but a verdict, a refresh applies no more changes. --review takes verdicts alone."])
     if given["reset_options"] or training != TrainingOptions.read(settings.data):

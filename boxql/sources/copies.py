@@ -24,11 +24,15 @@ ENDPOINT = ".endpoint.nq"
 
 @dataclass(frozen=True)
 class Download:
-    """`suffix` is what a file of this content would end in. `conditions` asks for it only if it has changed."""
+    """`suffix` is what a file of this content would end in. `conditions` asks for it only if it has changed.
+
+    `union` says that it is of an endpoint whose default graph is the union of its graphs.
+    """
 
     suffix: str
     base: str
     conditions: dict[str, str]
+    union: bool = False
 
 
 class Copies:
@@ -64,6 +68,9 @@ class Copies:
     def read_at(self, name: str, record: Record) -> float | None:
         """When the kept copy was last found to be current."""
         return self._path(name, record[name].sha256, ".note").stat().st_mtime if self._note(name, record) else None
+
+    def is_union(self, name: str, record: Record) -> bool:
+        return bool((note := self._note(name, record)) and note.union)
 
     def sweep(self, record: Record) -> None:
         """Removes all but the copies that the store was loaded from."""

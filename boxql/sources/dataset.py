@@ -35,24 +35,26 @@ def copy_dump(endpoint: Endpoint, union: bool, output: IO[bytes]) -> bool:
     return lines >= sum(before)
 
 
-def copy_by_query(solutions: Solutions, union: bool, output: IO[bytes]) -> None:
-    pattern = _everything(solutions.endpoint, union)
+def copy_by_query(solutions: Solutions, union: bool, output: IO[bytes]) -> bool:
+    """Says whether the default graph turned out to be a union."""
+    pattern, union = _everything(solutions.endpoint, union)
     solutions.copy(Selection(("?s", "?p", "?o", "?g"), pattern), lambda row: " ".join(row) + " .\n", output)
+    return union
 
 
-def _everything(endpoint: Endpoint, union: bool) -> str:
-    """A pattern that has each quad once. Many stores show the named graphs' triples in the default graph as well."""
+def _everything(endpoint: Endpoint, union: bool) -> tuple[str, bool]:
+    """A pattern that has each quad once, and whether the default graph shows the named graphs' triples too."""
     try:
         if not _matches(endpoint, NAMED):
-            return DEFAULT
+            return DEFAULT, union
     except Refused as error:
         if "not supported in triples mode" in error.text:  # Blazegraph, when it is set up without named graphs.
-            return DEFAULT
+            return DEFAULT, union
         raise
     if union or not _matches(endpoint, f"{NAMED} FILTER NOT EXISTS {{ {DEFAULT} }}"):
         own = f"{DEFAULT} FILTER NOT EXISTS {{ GRAPH ?other {{ {DEFAULT} }} }}"
-        return f"{{ {own} }} UNION {{ {NAMED} }}" if _matches(endpoint, own) else NAMED
-    return f"{{ {DEFAULT} }} UNION {{ {NAMED} }}"
+        return f"{{ {own} }} UNION {{ {NAMED} }}" if _matches(endpoint, own) else NAMED, True
+    return f"{{ {DEFAULT} }} UNION {{ {NAMED} }}", False
 
 
 def _matches(endpoint: Endpoint, pattern: str) -> bool:

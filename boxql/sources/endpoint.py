@@ -48,12 +48,12 @@ def recognise(client: Client, description: bytes) -> Traits | None:
     return Traits(dump, b"UnionDefaultGraph" in description, likely_virtuoso and is_virtuoso(endpoint))
 
 
-def copy_endpoint(client: Client, traits: Traits, query: Construct | None, target: Path, progress: Progress) -> None:
-    """Writes N-Quads."""
+def copy_endpoint(client: Client, traits: Traits, query: Construct | None, target: Path, progress: Progress) -> bool:
+    """Writes N-Quads. Says whether the source's default graph is the union of the graphs that were copied."""
 
-    def attempt() -> None:
+    def attempt() -> bool:
         with target.open("wb") as output:
-            _copy(Endpoint(client, progress), traits, query, output)
+            return _copy(Endpoint(client, progress), traits, query, output)
 
     for _ in range(ATTEMPTS - 1):
         with suppress(Changed):
@@ -61,11 +61,14 @@ def copy_endpoint(client: Client, traits: Traits, query: Construct | None, targe
     return attempt()
 
 
-def _copy(endpoint: Endpoint, traits: Traits, query: Construct | None, output: IO[bytes]) -> None:
+def _copy(endpoint: Endpoint, traits: Traits, query: Construct | None, output: IO[bytes]) -> bool:
     solutions = Virtuoso(endpoint) if traits.virtuoso else Solutions(endpoint)
     if query:
         solutions.copy(query.selection, query.triples, output)
-    elif isinstance(solutions, Virtuoso):
+        return False
+    if isinstance(solutions, Virtuoso):
         solutions.copy_graphs(output)
-    elif not (traits.dump and copy_dump(endpoint, traits.union, output)):
-        copy_by_query(solutions, traits.union, output)
+        return True
+    if traits.dump and copy_dump(endpoint, traits.union, output):
+        return traits.union
+    return copy_by_query(solutions, traits.union, output)

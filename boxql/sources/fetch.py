@@ -57,8 +57,8 @@ def _fetch(
             raise
         traits, fault = None, error
     if traits:
-        copy_endpoint(client, traits, query, target, progress)
-        return Download(ENDPOINT, bare(client.address.url), {})
+        union = copy_endpoint(client, traits, query, target, progress)
+        return Download(ENDPOINT, bare(client.address.url), {}, union)
     if document and not known_endpoint:
         return document
     raise fault

@@ -57,6 +57,7 @@ class Sources:
         self.places, self.options, self.every = list(dict.fromkeys(places)), options, every
         self.health = dict.fromkeys(self.places, Health())
         self.notices: list[str] = []
+        self.union = False  # Whether a source's default graph is the union of its graphs.
 
     def follow(
         self, writer: Writer, progress: documents.Progress = lambda *_: None, copying: copies.Progress = lambda *_: None
@@ -76,6 +77,9 @@ class Sources:
             kept.sweep(writer.snapshot.commit.files)
         self.note(look)
         self.notices = [f"{error} The copy from before serves on." for error in look.faults.values()]
+        if unions := [place for place in self.places if kept.is_union(str(place), writer.snapshot.commit.files)]:
+            self.union = True
+            self.notices.append(f"The default graph is the union of all graphs, as it is at {unions[0]}.")
         if self.places and (others := other_keys(writer.snapshot.commit.files, look.given)):
             which = others[0] + (f" and {len(others) - 1:,} more" if others[1:] else "")
             self.notices.append(

@@ -5,7 +5,7 @@ JSON. In both it cuts floating-point numbers to six digits, and gives a duration
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 from typing import IO
@@ -22,7 +22,10 @@ XSD = "http://www.w3.org/2001/XMLSchema#"
 FLOATS = (f"{XSD}double", f"{XSD}float")
 DURATIONS = (f"{XSD}duration", f"{XSD}dayTimeDuration", f"{XSD}yearMonthDuration")
 # How a line of N-Triples ends if its object came out wrong.
-_GARBLED = tuple(f'"^^<{datatype}> .'.encode() for datatype in FLOATS + DURATIONS)
+_GARBLED = tuple(f'"^^<{datatype}>'.encode() for datatype in FLOATS + DURATIONS)
+# A graph of more triples is split by predicate, unless it has so many that their requests would cost more.
+SPLIT_TRIPLES = 200_000
+SPLIT_PREDICATES = 1000
 # The graphs that Virtuoso and its packages keep for themselves.
 _SYSTEM = re.compile(
     r"http://www\.openlinksw\.com/schemas/virtrdf#|http://www\.w3\.org/(ns/ldp|2002/07/owl)#"
@@ -53,9 +56,9 @@ class Virtuoso(Solutions):
             output.truncate()
             done = 0
             for graph, size in sizes.items():
-                ending = f"<{graph}> .\n".encode()
-                for page in self._triples(graph, size, sort):
-                    output.writelines(line[:-1] + ending for line in page)
+                ending = f" <{graph}> .\n".encode()
+                for page in chain.from_iterable(self._triples(*part, sort) for part in self._parts(graph, size)):
+                    output.write(ending.join([*page, b""]))
                     done += len(page)
                     self.endpoint.progress(done, sum(sizes.values()))
 
@@ -86,26 +89,40 @@ class Virtuoso(Solutions):
         parameters = self.endpoint.client.address.parameters
         if chosen := parameters.get("default-graph-uri", []) + parameters.get("named-graph-uri", []):
             return {graph: self.endpoint.count(_pattern(graph)) for graph in chosen}
-        counts = f"SELECT ?g (COUNT(*) AS ?n) WHERE {{ {NAMED} }} GROUP BY ?g ORDER BY ?g"
+        return {graph: size for graph, size in self._counts("g", NAMED).items() if not _SYSTEM.fullmatch(graph)}
+
+    def _counts(self, variable: str, pattern: str) -> dict[str, int]:
+        """The number of solutions for each value of a variable."""
+        counts = f"SELECT ?{variable} (COUNT(*) AS ?n) WHERE {{ {pattern} }} GROUP BY ?{variable} ORDER BY ?{variable}"
 
         def read(slice: str) -> list[tuple[str, int]]:
-            rows = self.endpoint.select(f"SELECT ?g ?n WHERE {{ {{ {counts} }} }} {slice}")
-            return [(row["g"]["value"], int(row["n"]["value"])) for row in rows]
+            rows = self.endpoint.select(f"SELECT ?{variable} ?n WHERE {{ {{ {counts} }} }} {slice}")
+            return [(row[variable]["value"], int(row["n"]["value"])) for row in rows]
 
-        sizes = chain.from_iterable(self.endpoint.pages(read, self.endpoint.count(f"{{ {counts} }}")))
-        return {graph: size for graph, size in sizes if not _SYSTEM.fullmatch(graph)}
+        return dict(chain.from_iterable(self.endpoint.pages(read, self.endpoint.count(f"{{ {counts} }}"))))
 
-    def _triples(self, graph: str, size: int, sort: bool) -> Iterator[list[bytes]]:
-        """Pages of N-Triples. What that syntax garbles is asked for again in Turtle, which garbles only datatypes."""
-        selection = Selection(("?s", "?p", "?o"), _pattern(graph))
+    def _parts(self, graph: str, size: int) -> list[tuple[Selection, int]]:
+        """An OFFSET costs as many steps as it skips, so a large graph is paged one predicate at a time."""
+        whole = Selection(("?s", "?p", "?o"), _pattern(graph))
+        sizes = self._counts("p", whole.pattern) if size > SPLIT_TRIPLES else {}
+        if not 0 < len(sizes) <= SPLIT_PREDICATES or any(map(NOT_IN_IRIS.search, sizes)):
+            return [(whole, size)]
+        if sum(sizes.values()) != size:
+            raise Changed
+        return [(whole.where(f"?p = <{predicate}>"), count) for predicate, count in sorted(sizes.items())]
+
+    def _triples(self, selection: Selection, size: int, sort: bool) -> Iterator[list[bytes]]:
+        """Pages of N-Triples, less their dots. What that syntax garbles is asked for again in Turtle."""
         datatypes: set[str] = set()
 
-        def read(slice: str) -> list[bytes | None]:
+        def read(slice: str) -> Sequence[bytes | None]:
             text = self._construct(selection, slice, sort, RdfFormat.N_TRIPLES)
-            lines = [line for line in text.split(b"\n") if line and not line.startswith(b"#")]
-            if not all(line.endswith(b" .") for line in lines):
+            *lines, rest = text.split(b" .\n")
+            if rest.strip() not in (b"", b"# Empty NT"):
                 raise Cut("the reply is not whole N-Triples")
-            datatypes.update(line[line.rindex(b"<") + 1 : -3].decode() for line in lines if line.endswith(_GARBLED))
+            if not any(ending in text for ending in _GARBLED):
+                return lines
+            datatypes.update(line[line.rindex(b"<") + 1 : -1].decode() for line in lines if line.endswith(_GARBLED))
             return [None if line.endswith(_GARBLED) else line for line in lines]
 
         for page in self.endpoint.pages(read, size):
@@ -125,7 +142,7 @@ class Virtuoso(Solutions):
         try:
             for subject, predicate, found, _ in parse(text, RdfFormat.TURTLE, lenient=True):
                 value = Literal(_shortest(found.value, datatype), datatype=NamedNode(datatype))
-                lines.append(f"{subject} {predicate} {value} .".encode())
+                lines.append(f"{subject} {predicate} {value}".encode())
         except SyntaxError:
             raise Cut("the reply is not whole Turtle") from None
         return lines

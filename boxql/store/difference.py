@@ -45,8 +45,8 @@ class Comparison:
     def __len__(self) -> int:
         return len(self._hashes) + len(self._blank)
 
-    def take(self, quads: Iterable[Quad]) -> int:
-        """Returns how many quads came. If they raise, none of them is kept."""
+    def take(self, quads: Iterable[Quad]) -> None:
+        """If they raise, none of them is kept."""
         start, hashes, blank = self._spool.tell(), list[int](), list[bytes]()
         try:
             for ground in _ground_lines(quads, blank):
@@ -57,7 +57,6 @@ class Comparison:
             raise
         self._hashes.update(hashes)
         self._blank.update(dict.fromkeys(blank))
-        return len(hashes) + len(blank)
 
     def difference(self, snapshot: Snapshot) -> Difference | None:
         """None if most of a large store would go: loading it anew is then quicker."""
@@ -71,7 +70,7 @@ class Comparison:
                 if gone > max(FEW_TRIPLES, snapshot.triples / 2):
                     return None
             self._spool.seek(0)
-            added.writelines(line for line in self._spool if hash(line) in unseen)
+            added.writelines(line for line in (self._spool if unseen else ()) if hash(line) in unseen)
             old = [line.decode() for line in blank]
             new = relabelled([line.decode() for line in self._blank], old)
             removed.writelines(line.encode() for line in set(old).difference(new))

@@ -49,7 +49,10 @@ class Plan:
         if transaction.record.edited:
             raise _other_writes(self.stale[0], self.folder)
         before = transaction.changes
-        notices = tuple(notice for loaded in self.rebuild.apply(transaction, progress) for notice in loaded.notices)
+        # What there is to say about an unchanged document was said when it was loaded.
+        news = {*self.stale, *(document.name for document in self.rebuild.entries if document.key not in self.record)}
+        outcomes = [loaded for loaded in self.rebuild.apply(transaction, progress) if loaded.name in news]
+        notices = tuple(notice for loaded in outcomes for notice in loaded.notices)
         name = self.stale[0] + (f" and {len(self.stale) - 1:,} more" if self.stale[1:] else "")
         return [Loaded(name, 0, notices, changes=transaction.changes - before)]
 

@@ -69,7 +69,7 @@ def load(
         transaction.add(select(chain(head, quads)), few=max(SMALL_TRIPLES, int(before * SMALL_SHARE)))
 
     notices = read(source, add, graph, lenient=lenient, only_triples=only_triples, progress=progress)
-    notices += (f"{source.name} {notice}" for notice in _surprises(transaction, head))
+    notices += surprises(source, head, bool(transaction.store.query("ASK { ?s ?p ?o }")))
     transaction.add_prefixes(dict(prefixes(source)))
     return Loaded(source.name, transaction.triples - before, tuple(notices))
 
@@ -123,16 +123,17 @@ def _read_faulty(
     return list(repairs.notices())
 
 
-def _surprises(transaction: Transaction, head: list[Quad]) -> Iterator[str]:
+def surprises(source: Source, head: list[Quad], has_default: bool = True) -> Iterator[str]:
     """Why a query might not find what was loaded, going by the document's first triples."""
     if not head:
-        yield "holds no triples."
-    elif any(not isinstance(quad.graph_name, DefaultGraph) for quad in head) or not transaction.store.query(
-        "ASK { ?s ?p ?o }"
-    ):
-        yield "has triples in named graphs. A query sees them through GRAPH or FROM, or with --union-default-graph."
+        yield f"{source.name} holds no triples."
+    elif not has_default or any(not isinstance(quad.graph_name, DefaultGraph) for quad in head):
+        yield (
+            f"{source.name} has triples in named graphs. "
+            "A query sees them through GRAPH or FROM, or with --union-default-graph."
+        )
     if local := next((s for quad in head if (s := str(quad.subject)).startswith("<file:")), None):
-        yield f"has IRIs such as {local}. Give its relative IRIs another base with --base."
+        yield f"{source.name} has IRIs such as {local}. Give its relative IRIs another base with --base."
 
 
 def prefixes(source: Source) -> Iterator[tuple[str, str]]:

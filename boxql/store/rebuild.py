@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -15,7 +16,7 @@ from boxql.store.commit import LoadedFile
 from boxql.store.difference import Comparison, Difference
 from boxql.store.documents import Document, OnlyVerdicts, Progress, Record, add_document, is_file, sha256
 from boxql.store.folder import disk_errors
-from boxql.store.loading import Loaded, graph_name, prefixes, read
+from boxql.store.loading import SMALL_TRIPLES, Loaded, graph_name, prefixes, read, surprises
 from boxql.store.snapshot import Snapshot
 from boxql.store.transaction import Transaction
 
@@ -94,19 +95,20 @@ def _take(
     comparison: Comparison, document: Document, entry: LoadedFile, guarded: bool, progress: Progress
 ) -> tuple[LoadedFile, Loaded]:
     options, before, verdicts = entry.options, len(comparison), OnlyVerdicts()
-    notices: list[str] = []
+    head: list[Quad] = []
 
     def take(quads: Iterator[Quad]) -> None:
-        if comparison.take(verdicts.watch(quads)):
-            return
-        if guarded:
+        head[:] = islice(quads, SMALL_TRIPLES)
+        comparison.take(verdicts.watch(chain(head, quads)))
+        if guarded and not head:
             raise SourceError(
                 f"{document.name}: it is suddenly empty. If that is right, run `boxql load --replace` with the sources."
             )
-        notices.append(f"{document.name} holds no triples.")
 
     source, graph = document.source(options), graph_name(options.graph)
-    notices += read(source, take, graph, lenient=options.lenient, progress=partial(progress, document))
+    notices = read(source, take, graph, lenient=options.lenient, progress=partial(progress, document))
     if guarded and is_file(document.key) and sha256(document.path) != document.sha256:
         raise SourceError(f"{document.name}: it changed while it was being read.")
+    if not guarded:
+        notices += surprises(source, head)
     return replace(entry, only_verdicts=verdicts.found), Loaded(document.name, len(comparison) - before, tuple(notices))

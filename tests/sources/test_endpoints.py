@@ -47,6 +47,7 @@ def pauses(monkeypatch):
 def test_a_store_that_gives_everything_is_asked_for_it_once_and_only_queried(store, mirror):
     mirror.follow(store.url)
     assert mirror.content == canonical(DATA)
+    assert not mirror.sources.union
     assert sum(request.wants_rows for request in store.requests) == 1
     assert all(request.path == "/sparql" and (request.query or "SELECT")[:6] == "SELECT" for request in store.requests)
 
@@ -69,6 +70,7 @@ def test_blank_nodes_that_fit_no_reply_are_refused(store, mirror):
 def test_a_union_default_graph_is_not_stored_twice(store, mirror):
     store.union = True
     mirror.follow(store.url)
+    assert mirror.sources.union
     assert mirror.content == canonical(DATA)
 
 

@@ -116,11 +116,14 @@ def test_virtuoso_is_copied_again_if_it_changes_between_pages(virtuoso, mirror, 
     assert mirror.follow(virtuoso.url) == 0
 
 
-def test_virtuoso_s_pages_can_be_sorted(virtuoso, mirror, monkeypatch):
-    virtuoso.load(DATA)
-    monkeypatch.setattr(copying.Virtuoso, "in_pages", lambda self, copy, checksum: copy(True))
+@pytest.mark.parametrize("sort", [False, True])
+def test_a_large_graph_of_virtuoso_is_paged_by_predicate(virtuoso, mirror, monkeypatch, sort):
+    virtuoso.load(data := f'{DATA} :one {{ :e0 :size "0.123456789"^^xsd:double }}')
+    monkeypatch.setattr(copying, "SPLIT_TRIPLES", 100)
+    monkeypatch.setattr(copying.Virtuoso, "in_pages", lambda self, copy, checksum: copy(sort))
     mirror.follow(virtuoso.url)
-    assert mirror.content == canonical(DATA)
+    assert mirror.content == canonical(data)
+    assert mirror.sources.union
 
 
 def test_virtuoso_gets_predictions_by_service(virtuoso, trained_server):

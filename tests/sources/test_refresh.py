@@ -17,6 +17,7 @@ COUNT = "SELECT (COUNT(*) AS ?n) { ?s ?p ?o }"
 def test_a_running_server_follows_its_sources_and_tells_no_secret(stand_in, serve, tmp_path, monkeypatch):
     monkeypatch.setenv("BOXQL_SOURCE_TOKEN", TOKEN)
     stand_in.load(sample(links=5))
+    stand_in.union = True
     (file := tmp_path / "a.ttl").write_text(f"{PROLOGUE} :a :part [ :size 1 ] .")
     folder = tmp_path / "data"
     server = serve(folder, f"{stand_in.url}?key={KEY}", file, "--refresh", "0.05s", "--review", "--no-train")
@@ -27,6 +28,8 @@ def test_a_running_server_follows_its_sources_and_tells_no_secret(stand_in, serv
     def edit(text):
         (tmp_path / "draft").write_text(PROLOGUE + text)
         (tmp_path / "draft").replace(file)
+
+    assert server.ask(":e1 :next :e2")
 
     # Neither new labels nor a new comment is a change.
     before, _ = server.status(), server.query(COUNT)

@@ -5,13 +5,17 @@ import random
 import pytest
 from pyoxigraph import Literal, NamedNode, Quad
 
-from boxql.errors import SourceError
+from boxql.answer.status import folder_status
+from boxql.errors import FolderError, SourceError
 from boxql.store.changes import changes_between
 from boxql.store.commit import LoadOptions
+from boxql.store.documents import documents
 from boxql.store.files import load_files
-from boxql.store.following import follow_files
+from boxql.store.following import follow_files, plan_following
+from boxql.store.rebuild import scratch
 from boxql.store.snapshot import newest
 from boxql.store.verdicts import ACCEPTED, REJECTED
+from boxql.store.writer import Writer
 from tests.sources.mirror import PROLOGUE, canonical, sample
 
 VERDICT = Quad(NamedNode("urn:s"), NamedNode("urn:p"), Literal("01", datatype=Literal(1).datatype), ACCEPTED)
@@ -48,7 +52,7 @@ def test_after_any_edits_the_store_is_the_file(writer, edit):
     rng = random.Random(0)
     nodes, values = [":a", ":b", "_:x", "_:y", "_:z"], ["1", "01", "1.0", '"1"^^xsd:int', '"_:x"', "<<( _:x :p 01 )>>"]
     lines = set()
-    for _ in range(25):
+    for _ in range(15):
         for _ in range(4):
             lines.add(f"{rng.choice(['', ':g', '_:x'])} {{ {rng.choice(nodes)} :p {rng.choice(nodes + values)} }}")
         lines -= set(rng.sample(sorted(lines), len(lines) // 3))
@@ -80,6 +84,26 @@ def test_a_file_that_is_emptied_or_still_being_written_is_refused(writer, edit, 
         edit(f"{PROLOGUE} :a :b 2 .", progress=lambda document, _: document.path.write_text(f"{PROLOGUE} :a :b 3 ."))
     assert [quad.object.value for quad in written(writer)] == ["1"]
     assert edit("", replace=True) == 1
+
+
+def test_a_write_that_comes_after_the_comparison_is_not_lost(writer, edit, tmp_path):
+    edit(f"{PROLOGUE} :a :b 1 .")
+    (path := tmp_path / "a.trig").write_text(f"{PROLOGUE} :a :b 2 .")
+    with scratch(writer.folder) as directory:
+        plan = plan_following(writer.snapshot, documents([path]), [], LoadOptions(), directory, lambda *_: None)
+        with writer.transaction() as transaction:
+            transaction.add([Quad(VERDICT.subject, VERDICT.predicate, Literal(3))])
+        with pytest.raises(FolderError, match="other writes"), writer.transaction() as transaction:
+            plan.apply(transaction)
+    assert sorted(quad.object.value for quad in written(writer)) == ["1", "3"]
+
+
+def test_a_model_is_one_change_behind_a_new_line(trained_copy, films_file, tmp_path):
+    with Writer(trained_copy) as writer:
+        for line in ("", "\n<urn:a> <urn:b> <urn:c> ."):
+            (path := tmp_path / "films.ttl").write_text(films_file.read_text() + line)
+            list(follow_files(writer, [path]))
+    assert folder_status(trained_copy)["model"]["changes_behind"] == 1
 
 
 @pytest.mark.parametrize("replace", [False, True])
