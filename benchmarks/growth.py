@@ -31,10 +31,7 @@ def mrrs(folder: Path, graph: Judged, late: set[str]) -> list[float]:
     search, truth = predictor.search, graph.exam(predictor).full
     own = directed(numbered([fact for fact in test if late.intersection(fact)], predictor))
     others = directed(numbered([fact for fact in test if not late.intersection(fact)][:OTHERS], predictor))
-    of_own, of_others = (
-        1 / ranks(lambda queries: search.answers(queries).log_p, fact_questions(edges), truth)
-        for edges in (own, others)
-    )
+    of_own, of_others = (1 / ranks(search.scorer, fact_questions(edges), truth) for edges in (own, others))
     answered = np.array([str(predictor.vocabulary.entities.terms[answer]) in late for answer in own[:, 2]])
     return [float(part.mean()) for part in (of_own, of_own[~answered], of_own[answered], of_others)]
 

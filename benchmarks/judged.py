@@ -97,11 +97,12 @@ class Judged:
         if self._source.is_dir():
             valid, test = self.facts("valid"), self.facts("test")
         else:
-            valid, (_, test) = [], self._prepare.hide_a_tenth(self._prepare.read_rdf([self._source]), random.Random(0))
+            valid, (_, test) = (
+                [],
+                self._prepare.hide_links(self._prepare.read_rdf([self._source]), 0.1, random.Random(0)),
+            )
         graph, hidden = predictor.search.links.graph, numbered(test, predictor)
-        edges = np.c_[graph.edges(np.arange(len(graph.neighbour)))]
-        stored = edges[edges[:, 1] % 2 == 0] // (1, 2, 1)
-        true = np.concatenate([stored, numbered([*valid, *test, *also_true], predictor)])
+        true = np.concatenate([graph.facts(), numbered([*valid, *test, *also_true], predictor)])
         full, held = (Graph.of(facts, graph.entities, graph.relations // 2) for facts in (true, hidden))
         return Holdout(full, graph, held, hidden, len(hidden) / len(true))
 

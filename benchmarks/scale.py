@@ -22,8 +22,8 @@ import boxql
 from benchmarks.tables import print_table
 from boxql.embed.budget import Stage
 from boxql.embed.queries import ANSWERS_PER_QUESTION, one_hop_batches
+from boxql.embed.train.box_stages import BATCH
 from boxql.embed.train.loop import Trainer
-from boxql.embed.train.pipeline import BATCH
 from boxql.memory import keep_freed_memory
 from boxql.model.card import current_model
 from boxql.model.files import Saved, read_probe

@@ -60,8 +60,7 @@ class Protocol:
     def measure(self, contender: Contender) -> Result:
         model, by_distance = contender.boxes, None
         if isinstance(model, PaperBoxes):
-            factors = model.factors()
-            by_distance = lambda queries: model.scores(model.encode(queries), factors, distance)  # noqa: E731
+            by_distance = model.scorer(distance)
         shapes = {
             name: self._ranked(examples, contender.scorer, by_distance) for name, examples in self.examples.items()
         }

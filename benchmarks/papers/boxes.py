@@ -15,8 +15,8 @@ from benchmarks.papers.runs import Result, Runs, spent
 from benchmarks.papers.splits import Split
 from benchmarks.tables import print_table
 from boxql.embed.baselines.boxes import GAMMAS, RATE, THINNEST, PaperBoxes, Settings
+from boxql.embed.baselines.catalog import untrained
 from boxql.embed.baselines.published import BATCH
-from boxql.embed.evaluation.contender import untrained
 from boxql.embed.graph import Graph, Ids
 from boxql.embed.method import READOUTS, SCORES, Method
 from boxql.embed.queries import ONE_HOP, SHAPES, Examples, sampled_batches

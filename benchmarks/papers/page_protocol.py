@@ -8,8 +8,9 @@ import torch
 
 from benchmarks.papers.runs import Result, train_box, train_published
 from benchmarks.papers.splits import Split
+from boxql.embed.baselines.catalog import untrained
 from boxql.embed.baselines.page import single_facts
-from boxql.embed.evaluation.contender import Contender, untrained
+from boxql.embed.evaluation.contender import Contender
 from boxql.embed.graph import Floats, Ids, among, directed
 from boxql.embed.method import Method
 from boxql.embed.model import Scorer

@@ -17,7 +17,7 @@ import torch
 
 from benchmarks.papers.splits import Split
 from boxql.embed.baselines.published import Batches, Published, fit
-from boxql.embed.budget import Clock
+from boxql.embed.budget import Budget
 from boxql.embed.evaluation.contender import Contender, train
 from boxql.embed.method import Method
 from boxql.embed.train.pipeline import Options
@@ -57,24 +57,24 @@ class Runs:
 
 
 @contextmanager
-def cpu_clock(budget: float, result: Result) -> Iterator[Clock]:
+def cpu_clock(budget: float, result: Result) -> Iterator[Budget]:
     """Training counts CPU time in place of wall time, so that other work on the machine does not shorten it."""
     start = time.process_time()
     with patch("boxql.embed.budget.time", SimpleNamespace(monotonic=time.process_time)):
-        yield Clock(start + budget, lambda stage, done: None)
+        yield Budget(start + budget, lambda stage, done: None)
     result["seconds"] = time.process_time() - start
 
 
 def train_box(split: Split, budget: float) -> tuple[Contender, Result]:
     result: Result = {}
-    with cpu_clock(budget, result) as clock:
-        return train(Method(), split.holdout(), split.is_a, clock, Options(0, torch.device("cpu"), 0.1)), result
+    with cpu_clock(budget, result) as budget:
+        return train(Method(), split.holdout(), split.is_a, budget, Options(0, torch.device("cpu"), 0.1)), result
 
 
 def train_published(model: Published, split: Split, budget: float, batches: Batches | None = None) -> Result:
     result: Result = {}
-    with cpu_clock(budget, result) as clock:
-        result["history"] = fit(model, split.holdout(), clock, np.random.default_rng(0), batches)
+    with cpu_clock(budget, result) as budget:
+        result["history"] = fit(model, split.holdout(), budget, np.random.default_rng(0), batches)
     return result
 
 

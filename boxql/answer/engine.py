@@ -25,7 +25,7 @@ from boxql.grammar.scope import is_changing, unused
 from boxql.grammar.screen import is_plain
 from boxql.grammar.spellings import can_hint, has_hint, hint_select, normalise
 from boxql.grammar.tree import Tree, body, child, children, find, invalid, write
-from boxql.model.card import current_model
+from boxql.model.card import serving_model
 from boxql.model.options import TrainingOptions
 from boxql.store.snapshot import Snapshot
 from boxql.store.verdicts import VERDICTS
@@ -140,8 +140,7 @@ class Engine:
             raise invalid(find(tree, "block")[0], f"with the variables of the hint: {reason(error)}") from None
 
     def _lower(self, snapshot: Snapshot, query: Query, evaluator: Evaluator, form: Tree) -> Lowering:
-        if not (card := current_model(self.folder)):
-            raise NoModel("APPROX needs a model, and there is none yet. `boxql train` makes one")
+        card = serving_model(self.folder)
         excluded = TrainingOptions.read(self.folder).excluded
         lowering = Lowering(evaluator, partial(self.predictors.at, snapshot), excluded, card.version, query.count_boxes)
         lowering.trace = Trace() if query.trace else None

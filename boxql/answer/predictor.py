@@ -1,8 +1,7 @@
 """Predicts on one dataset of one snapshot, with terms in place of ids."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -15,26 +14,25 @@ from boxql.answer.question import Entity, Predictions, Question
 from boxql.answer.search.rows import Rows
 from boxql.answer.search.solver import Solver
 from boxql.answer.search.witness import Explainer
-from boxql.embed.graph import Ids
-from boxql.embed.predict.beam_search import Search
-from boxql.errors import NoModel
-from boxql.model.card import current_model
+from boxql.embed.graph import Flags, Ids
+from boxql.embed.predict.beam_search import BeamSearch
+from boxql.model.card import serving_model
 from boxql.model.live import LiveModel
-from boxql.model.naming import name
 from boxql.model.options import TrainingOptions
 from boxql.model.vocabulary import GraphName, Numbering, Vocabulary
+from boxql.model.wording import Wording
 from boxql.store.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
 class Predictor:
     version: str
-    search: Search
+    search: BeamSearch
     vocabulary: Vocabulary
-    name: Callable[[Entity], str]
+    wording: Wording
 
     def knows(self, entity: Entity) -> bool:
-        """Whether it has a link in this dataset."""
+        """Whether it has a link or a literal in this dataset."""
         return bool(self._entities([entity])[0] >= 0)
 
     def knows_predicate(self, predicate: NamedNode) -> bool:
@@ -56,7 +54,7 @@ class Predictor:
         allowed = {name: np.setdiff1d(ids(name, terms), [-1]) for name, terms in question.allowed.items()}
         for variable in allowed.keys() & columns.keys():
             seeds = seeds[np.isin(seeds.columns[variable], allowed[variable])]
-        solver = Solver(self.search, self.vocabulary, self._answerable(question), allowed)
+        solver = Solver(self.search, self.search.links, self.vocabulary, self._answerable(question), allowed)
         with torch.inference_mode():
             rows = solver.solve(seeds) if solver.question.branches else Rows.seeds({}, 0)
             intersecting = solver.intersecting(seeds) if question.count_boxes else 0
@@ -67,7 +65,7 @@ class Predictor:
             )
             for name, column in rows.columns.items()
         ]
-        explainer = Explainer(solver, cache(self.name))
+        explainer = Explainer(solver, self.wording)
         return Predictions(
             rows=list(zip(*terms, strict=True)) if terms else [()] * len(rows),
             confidences=np.exp(rows.log_p.clip(min=-700)).clip(min=question.minimum).tolist(),
@@ -88,13 +86,13 @@ class Predictor:
         return replace(question, branches=branches)
 
     def _entities(self, terms: Iterable[Entity]) -> Ids:
-        return _known(self.vocabulary.entities, terms, self.search.links.degrees)
+        return _known(self.vocabulary.entities, terms, self.search.links.present)
 
     def _predicates(self, terms: Iterable[Entity]) -> Ids:
-        return _known(self.vocabulary.predicates, terms, self.search.links.facts[::2])
+        return _known(self.vocabulary.predicates, terms, self.search.links.facts_of_predicates)
 
 
-def _known(numbering: Numbering[Any], terms: Iterable[Entity], counts: Ids) -> Ids:
+def _known(numbering: Numbering[Any], terms: Iterable[Entity], counts: Ids | Flags) -> Ids:
     """-1 for a term that has no id, or no fact."""
     ids = np.fromiter((numbering.ids.get(term, -1) for term in terms), np.int64)
     ids[ids >= len(counts)] = -1
@@ -110,9 +108,7 @@ class Predictors:
 
     def at(self, snapshot: Snapshot, graphs: frozenset[GraphName] | None) -> Predictor:
         """`None` stands for all graphs. Those that are excluded from training never count."""
-        if not (card := current_model(self._folder)):
-            raise NoModel("There is no model to predict with. Run `boxql train`.")
-        options = TrainingOptions.read(self._folder)
+        card, options = serving_model(self._folder), TrainingOptions.read(self._folder)
         excluded = options.excluded
         with self._lock:
             if not self._live or self._live.version != card.version:
@@ -123,6 +119,8 @@ class Predictors:
         def visible(graph: GraphName) -> bool:
             return graph not in excluded and (graphs is None or graph in graphs)
 
-        return Predictor(
-            card.version, search, live.saved.vocabulary, partial(name, snapshot, visible, chosen=options.labels)
+        vocabulary = live.saved.vocabulary
+        wording = Wording(
+            snapshot, vocabulary, visible, options.labels, live.saved.text.table if live.saved.text else 1
         )
+        return Predictor(card.version, search, vocabulary, wording)

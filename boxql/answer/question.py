@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
-from pyoxigraph import BlankNode, NamedNode, Triple, Variable
+from pyoxigraph import BlankNode, Literal, NamedNode, Triple, Variable
 
 from boxql.grammar.dag import Branch
 
-Entity = NamedNode | BlankNode
+Entity = NamedNode | BlankNode | Literal
 
 
 @dataclass(frozen=True)

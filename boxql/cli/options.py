@@ -42,6 +42,10 @@ def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     return decorate
 
 
+def rate(given: str) -> float | str:
+    return given if given == "auto" else float(given)
+
+
 data = option("--data", type=PATH, metavar="DIR", default="boxql-data", help="The data folder.")
 
 loading = together(
@@ -64,7 +68,7 @@ training = together(
     option("--device", metavar="D", help="auto, cpu, cuda or cuda:N."),
     option("--model", metavar="NAME", help="box, or box-paper for the method as it was published."),
     variant,
-    option("--missing-rate", type=float, metavar="P", help="The share of true facts that the graph lacks."),
+    option("--missing-rate", type=rate, metavar="P", help="The share of true facts that the graph lacks, or auto."),
     option("--exclude-graph", "exclude_graphs", multiple=True, metavar="IRI", help="Never learn from this graph."),
     option("--label", "labels", multiple=True, metavar="IRI", help="Take names from this property before any other."),
     option("--reset-options", is_flag=True, help="Forget the training options that the folder has saved."),

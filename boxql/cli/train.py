@@ -44,8 +44,8 @@ def training_options(folder: Path, given: dict[str, Any]) -> "TrainingOptions":
 
 
 def train_with_progress(folder: Path, how: "TrainingOptions") -> "ModelCard | None":
-    from boxql.model.launch import train_folder, train_in_team
+    from boxql.model.launch import train_distributed, train_folder
 
-    run = train_in_team if "TORCHELASTIC_RUN_ID" in os.environ else train_folder
+    run = train_distributed if "TORCHELASTIC_RUN_ID" in os.environ else train_folder
     with progress_bar() as show:
         return run(folder, how, lambda progress: show(progress.stage.capitalize(), progress.done))

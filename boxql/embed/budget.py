@@ -26,6 +26,12 @@ class Stage:
             step += 1
             done = max(step / count, (time.monotonic() - start) / self.seconds)
 
+    def halves(self, first: float = 0.5) -> tuple["Stage", "Stage"]:
+        return (
+            Stage(first * self.seconds, lambda done: self.report(first * done)),
+            Stage((1 - first) * self.seconds, lambda done: self.report(first + (1 - first) * done)),
+        )
+
     def map(self, work: Callable[[Job], Result], jobs: Iterable[Job], *, least: int) -> list[Result]:
         """Does the jobs in order on all of torch's threads, until time is up and the least number is done."""
         queue, results, threads, start = list(jobs), [], torch.get_num_threads(), time.monotonic()
@@ -43,7 +49,7 @@ class Stage:
         return results
 
 
-class Clock:
+class Budget:
     """Time that one stage leaves unused goes to the later ones."""
 
     def __init__(self, deadline: float, report: Callable[[str, float], None]) -> None:

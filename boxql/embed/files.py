@@ -1,59 +1,65 @@
 """A learned model as named arrays, which safetensors maps into memory so that processes share them."""
 
 from collections.abc import Mapping
-from typing import TypeVar
+from typing import Any, TypeVar, get_type_hints
 
 import torch
 from torch import Tensor, nn
 
-from boxql.embed.baselines.serving import saved_class
+from boxql.embed.boxes.from_text import TextBoxes
 from boxql.embed.boxes.growth import Module
+from boxql.embed.boxes.index import BoxIndex
 from boxql.embed.boxes.model import BoxModel
-from boxql.embed.evidence.path_rules import Rules
-from boxql.embed.evidence.statistics import Habits
-from boxql.embed.graph import Graph
-from boxql.embed.predict.beam_search import blend_ranker
-from boxql.embed.predict.features import link_ranker
-from boxql.embed.train.pipeline import Learned
+from boxql.embed.evidence.rule_mining import Rules
+from boxql.embed.learned import Learned
+from boxql.embed.predict import blend
+from boxql.embed.predict.ranker import Ranker
+from boxql.embed.statistics import Statistics
 
 Tensors = Mapping[str, Tensor]
-Arrays = TypeVar("Arrays", Graph, Habits, Rules)
+Arrays = TypeVar("Arrays", bound=tuple[Any, ...])
 
 
-def flatten(**parts: nn.Module | Graph | Habits | Rules) -> dict[str, Tensor]:
-    return {
-        f"{part}.{name}": torch.as_tensor(array).contiguous()
-        for part, value in parts.items()
-        for name, array in (value.state_dict() if isinstance(value, nn.Module) else value._asdict()).items()
-    }
+def flatten(parts: Mapping[str, Any]) -> dict[str, Tensor]:
+    """The parts are modules, named tuples, arrays and numbers. One that is None is left out."""
+    found: dict[str, Tensor] = {}
+    for name, part in parts.items():
+        if isinstance(part, nn.Module | tuple):
+            inner = part.state_dict() if isinstance(part, nn.Module) else part._asdict()  # type: ignore[attr-defined]
+            found |= {f"{name}.{key}": tensor for key, tensor in flatten(inner).items()}
+        elif part is not None:
+            found[name] = torch.as_tensor(part).contiguous()
+    return found
 
 
-def flatten_learned(learned: Learned) -> dict[str, Tensor]:
-    parts = flatten(
-        boxes=learned.boxes, rules=learned.rules, habits=learned.habits, ranker=learned.ranker, blend=learned.blend
-    )
-    return parts | {"steps": torch.tensor(learned.steps)}
-
-
-def restore_learned(tensors: Tensors) -> Learned:
+def restore_learned(tensors: Tensors, boxes: type[BoxModel]) -> Learned:
     return Learned(
-        restore_boxes(tensors, "boxes"),
+        restore_boxes(boxes, tensors, "boxes"),
+        restore_arrays(BoxIndex, tensors, "index"),
+        restore_arrays(TextBoxes, tensors, "text_boxes") if "text_boxes.token" in tensors else None,
         restore_arrays(Rules, tensors, "rules"),
-        restore_arrays(Habits, tensors, "habits"),
-        _filled(link_ranker(len(tensors["boxes.loops"])), tensors, "ranker"),
-        _filled(blend_ranker(), tensors, "blend"),
+        restore_arrays(Statistics, tensors, "statistics"),
+        _filled(Ranker(len(tensors["ranker.log_missing"]), len(tensors["ranker.mean"])), tensors, "ranker"),
+        _filled(blend.untrained(), tensors, "blend"),
         int(tensors["steps"]),
     )
 
 
-def restore_boxes(tensors: Tensors, part: str) -> BoxModel:
+def restore_boxes(kind: type[BoxModel], tensors: Tensors, part: str) -> BoxModel:
     with torch.device("meta"):
-        empty = saved_class(tensors, part)(len(tensors[f"{part}.biases.weight"]), len(tensors[f"{part}.loops"]))
+        empty = kind(len(tensors[f"{part}.biases.weight"]), len(tensors[f"{part}.loops"]))
     return _filled(empty, tensors, part)
 
 
 def restore_arrays(kind: type[Arrays], tensors: Tensors, part: str) -> Arrays:
-    return kind(*(tensors[f"{part}.{name}"].numpy() for name in kind._fields))
+    """A named tuple of arrays, and of further such tuples."""
+
+    def restored(name: str, inner: Any) -> Any:
+        if hasattr(inner, "_fields"):
+            return restore_arrays(inner, tensors, name)
+        return bool(tensors[name]) if inner is bool else tensors[name].numpy()
+
+    return kind(*(restored(f"{part}.{name}", inner) for name, inner in get_type_hints(kind).items()))
 
 
 def _filled(module: Module, tensors: Tensors, part: str) -> Module:

@@ -4,28 +4,31 @@ Predicate p is relation 2p, and its inverse is relation 2p + 1, so `r ^ 1` turns
 A *slot* is one (entity, relation) pair with its neighbours: the stored answers to a one-hop question.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, Self, TypeVar, cast
+from typing import Any, NamedTuple, Self
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from boxql.embed.compiled import compiled
 
 Ids = NDArray[np.int64]
 Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compiled(function: Function) -> Function:
-    """Compiles a function that allocates nothing. Without numba's runtime, calls do not count references to arrays."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+# An entity's relations are kept as this many bits at the most. With more relations, some share a bit.
+RELATION_BITS = 512
 
 
 def directed(facts: Ids) -> Ids:
     """[n, 3] (subject, predicate, object) -> [2n, 3] (source, relation, target), in both directions."""
     subject, predicate, object_ = facts.T
     return np.concatenate([np.c_[subject, 2 * predicate, object_], np.c_[object_, 2 * predicate + 1, subject]])
+
+
+def undirected(sources: Ids, relations: Ids, targets: Ids) -> Ids:
+    """The facts [n, 3] that these edges state."""
+    inverse = relations & 1
+    return np.stack([np.where(inverse, targets, sources), relations >> 1, np.where(inverse, sources, targets)], 1)
 
 
 def row_keys(rows: Ids) -> Ids:
@@ -63,6 +66,13 @@ def among(rows: Ids, others: Ids) -> Flags:
     return found
 
 
+def rank_in_group(groups: Ids, scores: Floats) -> Ids:
+    """For each row, how many of its group come before it by falling score."""
+    order, found = np.lexsort((-scores, groups)), np.empty(len(groups), np.int64)
+    found[order] = np.arange(len(groups)) - groups[order].searchsorted(groups[order])
+    return found
+
+
 def spans(starts: Ids, stops: Ids) -> tuple[Ids, Ids]:
     """Every position in the ranges [start, stop), after the number of its range."""
     sizes = stops - starts
@@ -77,6 +87,7 @@ class Graph(NamedTuple):
     neighbour: Ids  # [edges] ascending within a slot
     mirror: Ids  # [edges] the slot that holds the same fact seen from its other end
     loops: Flags  # [relations] whether some entity is its own neighbour
+    relation_bits: NDArray[np.uint8]  # [entities, bytes] see `has_relation`
 
     @classmethod
     def of(cls, facts: Ids, entities: int, predicates: int) -> Self:
@@ -93,8 +104,9 @@ class Graph(NamedTuple):
             neighbour=neighbour,
             mirror=np.empty_like(neighbour),
             loops=np.bincount(relation[source == target], minlength=relations) > 0,
+            relation_bits=np.zeros((entities, min(relations, RELATION_BITS) // 8 + 1), np.uint8),
         )
-        _find_mirrors(graph)
+        _index(graph)
         return graph
 
     @property
@@ -124,6 +136,15 @@ class Graph(NamedTuple):
         question, edge = spans(*self.ranges(sources, relations))
         return question, self.neighbour[edge]
 
+    def has(self, facts: Ids) -> Flags:
+        found = np.empty(len(facts), bool)
+        _has(self, np.ascontiguousarray(facts), found)
+        return found
+
+    def facts(self) -> Ids:
+        source, relation, target = self.edges(np.arange(len(self.neighbour)))
+        return undirected(source, relation, target).compress(relation & 1 == 0, 0)
+
     def edges(self, numbers: Ids) -> tuple[Ids, Ids, Ids]:
         """The source, relation and target of the edges with these numbers."""
         slot = np.searchsorted(self.first_edge, numbers, "right") - 1
@@ -131,7 +152,7 @@ class Graph(NamedTuple):
 
 
 @compiled
-def _find_slot(graph: Graph, entity: int, relation: int) -> tuple[int, bool]:
+def find_slot(graph: Graph, entity: int, relation: int) -> tuple[int, bool]:
     """Where the slot is or would be, and whether it is there."""
     key = entity * len(graph.loops) + relation
     low, end = graph.first_slot[entity], graph.first_slot[entity + 1]
@@ -146,17 +167,43 @@ def _find_slot(graph: Graph, entity: int, relation: int) -> tuple[int, bool]:
 
 
 @compiled
-def _find_mirrors(graph: Graph) -> None:
+def _index(graph: Graph) -> None:
+    """Fills in `mirror` and `relation_bits`."""
     for slot, key in enumerate(graph.slot_key):
-        inverse = key % len(graph.loops) ^ 1
+        entity, relation = divmod(key, len(graph.loops))
+        graph.relation_bits[entity, relation % RELATION_BITS >> 3] |= 1 << (relation & 7)
         for edge in range(graph.first_edge[slot], graph.first_edge[slot + 1]):
-            graph.mirror[edge] = _find_slot(graph, graph.neighbour[edge], inverse)[0]
+            graph.mirror[edge] = find_slot(graph, graph.neighbour[edge], relation ^ 1)[0]
+
+
+@compiled
+def _has(graph: Graph, facts: Ids, found: Flags) -> None:
+    for row in range(len(facts)):
+        found[row] = find_edge(graph, edge_range(graph, facts[row, 0], 2 * facts[row, 1]), facts[row, 2]) >= 0
+
+
+@compiled
+def has_relation(graph: Graph, entity: int, relation: int) -> bool:
+    if not graph.relation_bits[entity, (relation & RELATION_BITS - 1) >> 3] >> (relation & 7) & 1:
+        return False
+    return len(graph.loops) <= RELATION_BITS or find_slot(graph, entity, relation)[1]
+
+
+@compiled
+def find_edge(graph: Graph, edges: tuple[int, int], neighbour: int) -> int:
+    """The edge of a slot that leads to this neighbour, or -1."""
+    low, size = edges[0], edges[1] - edges[0]
+    while size > 1:
+        half = size >> 1
+        low += half * (graph.neighbour[low + half] <= neighbour)
+        size -= half
+    return low if size and graph.neighbour[low] == neighbour else -1
 
 
 @compiled
 def edge_range(graph: Graph, entity: int, relation: int) -> tuple[int, int]:
     """Where a slot's neighbours start and stop. The range is empty if there is no such slot."""
-    slot, found = _find_slot(graph, entity, relation)
+    slot, found = find_slot(graph, entity, relation)
     return graph.first_edge[slot], graph.first_edge[slot + found]
 
 
@@ -168,6 +215,12 @@ def all_edges(graph: Graph, entity: int) -> tuple[int, int]:
 @compiled
 def slot_edges(graph: Graph, slot: int) -> tuple[int, int]:
     return graph.first_edge[slot], graph.first_edge[slot + 1]
+
+
+@compiled
+def slot_size(graph: Graph, slot: int) -> int:
+    size: int = graph.first_edge[slot + 1] - graph.first_edge[slot]
+    return size
 
 
 @compiled

@@ -21,6 +21,7 @@ SHAPES: dict[str, Shape] = {
     "pi": (0, 0, 1),
     "ip": (0, 1, 1),
 }
+DEEP = [shape for shape in SHAPES.values() if shape != ONE_HOP]
 VARIABLE = -1
 # A one-hop question is scored against the negatives once for this many of its answers, which halves the work.
 ANSWERS_PER_QUESTION = 4
@@ -41,6 +42,16 @@ class Queries:
 
     def __getitem__(self, rows: slice | Ids) -> "Queries":
         return Queries(self.shape, self.anchors[rows], self.relations[rows])
+
+    def behind(self, node: int) -> "Queries":
+        """The part whose target is this node."""
+        nodes = [node]
+        for edge, parent in enumerate(self.shape):
+            if parent in nodes:
+                nodes.append(edge + 1)
+        edges = [child - 1 for child in nodes[1:]]
+        shape = tuple(nodes.index(self.shape[edge]) for edge in edges)
+        return Queries(shape, self.anchors[:, nodes], self.relations[:, edges])
 
 
 @dataclass(frozen=True)
@@ -90,6 +101,11 @@ def walks(graph: Graph, shape: Shape, count: int, rng: np.random.Generator) -> Q
 
 def sampled_batches(graph: Graph, shapes: list[Shape], size: int, rng: np.random.Generator) -> Iterator[Examples]:
     return (sample(graph, shape, size, rng) for shape in cycle(shapes))
+
+
+def epoch_size(graph: Graph) -> int:
+    """How many questions `one_hop_batches` asks in an epoch."""
+    return int((-(-np.diff(graph.first_edge) // ANSWERS_PER_QUESTION)).sum())
 
 
 def one_hop_batches(graph: Graph, size: int, rng: np.random.Generator) -> Iterator[Examples]:

@@ -8,11 +8,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from boxql.errors import FolderError, InvalidInput
+from boxql.errors import FolderError, InvalidInput, NoModel
 from boxql.model.options import TrainingOptions
 from boxql.store.folder import sync, write_atomically
 
 CARD = "card.json"
+# Raise it when the arrays of a model or their meaning change. The server then trains a new model by itself.
+FORMAT = 2
+OTHER_RELEASE = "The model is from another release of boxql. Run `boxql train`: the RDF and the options are kept"
 
 
 @dataclass(frozen=True)
@@ -32,17 +35,31 @@ class ModelCard:
 
     def save(self) -> None:
         """Makes this the serving model, by one rename."""
-        fields = {"version": self.version, "store_version": self.store_version, "quality": self.quality}
+        fields = {
+            "format": FORMAT,
+            "version": self.version,
+            "store_version": self.store_version,
+            "quality": self.quality,
+        }
         write_atomically(self.path.parent / CARD, json.dumps({**fields, "options": asdict(self.options)}))
 
 
-def current_model(folder: Path) -> ModelCard | None:
-    """The serving model. None also if its card is unreadable, so that a new one gets trained."""
+def serving_model(folder: Path) -> ModelCard:
     try:
         card = json.loads((folder / "models" / CARD).read_bytes())
+        if "format" not in card or card["format"] != FORMAT:
+            raise NoModel(OTHER_RELEASE)
         options = TrainingOptions.of(card["options"])
         return ModelCard(folder / "models" / card["version"], card["store_version"], card["quality"], options)
     except (FileNotFoundError, ValueError, TypeError, KeyError, InvalidInput):
+        raise NoModel("APPROX needs a model, and there is none yet. `boxql train` makes one") from None
+
+
+def current_model(folder: Path) -> ModelCard | None:
+    """None also if its card is unreadable or of another release, so that a new one gets trained."""
+    try:
+        return serving_model(folder)
+    except NoModel:
         return None
 
 

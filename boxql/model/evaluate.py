@@ -2,27 +2,30 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from boxql.embed.budget import Clock
-from boxql.embed.evaluation.contender import train
+from boxql.embed.budget import Budget
+from boxql.embed.evaluation.contender import Contender
 from boxql.embed.evaluation.findings import Findings, examine
 from boxql.embed.evaluation.picture import Picture
 from boxql.embed.evaluation.quality import Quality
-from boxql.embed.graph import Ids, among, distinct
+from boxql.embed.graph import Ids, among
 from boxql.embed.method import Method
-from boxql.embed.train.pipeline import Options
-from boxql.embed.train.split import FEWEST, SHARE, Holdout, choose
+from boxql.embed.train.pipeline import learn
+from boxql.embed.train.run import Options, Run
+from boxql.embed.train.split import FEWEST, SHARE, Holdout, choose_entities, choose_like_missing, without
 from boxql.errors import TooLittleData
-from boxql.model.naming import name
+from boxql.model.methods import trained_baseline, untrained_boxes
 from boxql.model.options import Progress, TrainingOptions
+from boxql.model.rulings import rulings_of
 from boxql.model.summary import summary, verdict
-from boxql.model.train import SECONDS, SECONDS_PER_LINK, device
+from boxql.model.train import TrainingData, device, seconds, whole
 from boxql.model.vocabulary import Entity, Vocabulary
+from boxql.model.wording import Wording
 from boxql.store.snapshot import Snapshot
 from boxql.store.terms import TYPE
 
@@ -31,6 +34,8 @@ Report = dict[str, Any]
 
 # The share of the progress bar that training takes.
 TRAINING = 0.8
+# The share of the entities with literals that lose all their links, and the most links that they may have.
+NEW_SHARE, NEW_LINKS = 0.04, 600
 
 
 def evaluate(
@@ -39,36 +44,49 @@ def evaluate(
     options: TrainingOptions,
     progress: Callable[[Progress], None] = lambda progress: None,
 ) -> Report:
-    began, where, vocabulary = time.monotonic(), device(options.device), Vocabulary()
+    began, where = time.monotonic(), device(options.device)
     progress(Progress("reading the graph", 0))
-    facts = distinct(vocabulary.links(snapshot.store, options.excluded)[:, :3])
-    exam, lessons = _split(facts, vocabulary, np.random.default_rng(options.seed))
-    budget = options.budget or SECONDS + SECONDS_PER_LINK * len(facts)
-    clock = Clock(began + budget, lambda stage, done: progress(Progress(stage, TRAINING * done)))
-    # Only hidden facts can prove a guess right, so confidences are checked for the share that is missing here.
-    how = Options(options.seed, where, missing_rate=len(exam.held_facts) / len(facts))
-    contender = train(method, lessons, vocabulary.predicates.ids.get(TYPE), clock, how)
-    findings = examine(
-        contender, exam, options.seed, lambda done: progress(Progress("measuring", TRAINING + (1 - TRAINING) * done))
+    data, is_own = whole(snapshot, options), method.model == "box"
+    vocabulary, facts, is_a = data.vocabulary, data.facts, data.vocabulary.predicates.ids.get(TYPE)
+    test, training = _split(data, options, hide_entities=is_own)
+    budget = Budget(
+        began + seconds(options, len(facts)), lambda stage, done: progress(Progress(stage, TRAINING * done))
     )
-    short = partial(name, snapshot, lambda graph: graph not in options.excluded, chosen=options.labels)
+    # Only hidden facts can prove a guess right, so confidences are checked for the share that is missing here.
+    how = Options(options.seed, where, missing_rate=test.rate)
+    if is_own:
+        rulings = partial(rulings_of, snapshot, options.learns_from, vocabulary)
+        learned = learn(Run(training, data.text, how, partial(untrained_boxes, method, is_a), rulings), budget).learned
+        contender = Contender.searching(learned.search(training.full, data.text, rulings(training.full)), learned.boxes)
+    else:
+        contender = Contender.alone(trained_baseline(method, training, is_a, budget, how))
+    findings = examine(
+        contender, test, options.seed, lambda done: progress(Progress("measuring", TRAINING + (1 - TRAINING) * done))
+    )
+    short = Wording(snapshot, vocabulary, options.learns_from, options.labels).name
     report = {
         "model": str(method),
         "links": len(facts),
-        "hidden_links": len(exam.held_facts),
+        "hidden_links": len(test.held_facts),
         "entities": len(vocabulary.entities),
         **_described(findings, facts, vocabulary, lambda term: "rdf:type" if term == TYPE else short(term)),
     }
     return report | {"summary": summary(report)}
 
 
-def _split(facts: Ids, vocabulary: Vocabulary, rng: np.random.Generator) -> tuple[Holdout, Holdout]:
+def _split(data: TrainingData, options: TrainingOptions, *, hide_entities: bool) -> tuple[Holdout, Holdout]:
     """All facts with some hidden; and the rest, with those that training holds out for itself."""
-    sizes = len(vocabulary.entities), len(vocabulary.predicates)
+    facts, rng = data.facts, np.random.default_rng([options.seed, 1])
+    sizes = len(data.vocabulary.entities), len(data.vocabulary.predicates)
     try:
-        exam = Holdout.of(facts, choose(len(facts), rng), *sizes)
-        rest = facts[~among(facts, exam.held_facts)]
-        return exam, Holdout.of(rest, choose(len(rest), rng), *sizes)
+        test = Holdout.of(facts, data.held, *sizes)
+        rest = facts[~among(facts, test.held_facts)]
+        if data.text and hide_entities:
+            # Those with a hidden link stay, so that every model is asked for the same links.
+            free = data.text.described & (test.held.degrees == 0)
+            rest = without(rest, choose_entities(test.full.degrees, free, NEW_SHARE, NEW_LINKS, rng))
+        training = Holdout.of(rest, choose_like_missing(rest, options.stated_rate, rng), *sizes)
+        return replace(test, visible=training.full), training
     except TooLittleData:
         raise TooLittleData(
             f"There is too little to learn from and to measure on: the graph has {len(facts):,} links between "
@@ -78,7 +96,7 @@ def _split(facts: Ids, vocabulary: Vocabulary, rng: np.random.Generator) -> tupl
 
 
 def _described(findings: Findings, facts: Ids, vocabulary: Vocabulary, short: Callable[[Entity], str]) -> Report:
-    links, counts = findings.links, np.bincount(facts[:, 1])
+    links, counts, new = findings.links, np.bincount(facts[:, 1]), findings.new_entities
 
     def judged(relation: int) -> Report:
         quality = links.by_relation.get(relation)
@@ -91,6 +109,7 @@ def _described(findings: Findings, facts: Ids, vocabulary: Vocabulary, short: Ca
             "links": int(counts[number]),
             "objects": judged(2 * number),
             "subjects": judged(2 * number + 1),
+            "seems_complete": number in findings.complete,
         }
         for number, term in enumerate(vocabulary.predicates.terms)
     ]
@@ -100,6 +119,7 @@ def _described(findings: Findings, facts: Ids, vocabulary: Vocabulary, short: Ca
         "intersection": {shape: asdict(overlap) for shape, overlap in findings.overlaps.items()},
         "predicates": sorted(predicates, key=lambda row: (-row["links"], row["iri"])),
         "calibration": findings.calibration and asdict(findings.calibration),
+        "new_entities": new and {**_figures(new.quality), "calibration": asdict(new.calibration)},
         "picture": findings.picture and _captioned(findings.picture, vocabulary, short),
     }
 

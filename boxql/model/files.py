@@ -1,24 +1,29 @@
-"""The files of one model: safetensors for the arrays, N-Triples for the terms, and JSON with their checksums."""
+"""The files of one model: safetensors for the arrays, N-Triples for the terms, and JSON that describes them."""
 
 import json
 import mmap
+import shutil
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from boxql.embed import files
-from boxql.embed.boxes.model import BoxModel, Factors
+from boxql.embed.boxes.model import BoxModel
+from boxql.embed.evidence.sources import feature_names
 from boxql.embed.graph import Graph, Ids
-from boxql.embed.train.pipeline import Learned
+from boxql.embed.learned import Learned
+from boxql.embed.predict import blend
+from boxql.embed.text import Text
 from boxql.errors import NoModel
+from boxql.model.card import FORMAT, OTHER_RELEASE
+from boxql.model.contents import Contents
+from boxql.model.methods import box_class
 from boxql.model.vocabulary import Vocabulary
 
-FORMAT = 1
 MANIFEST, TERMS, SERVING, RESUMING = "model.json", "terms.nt", "serving.safetensors", "resuming.safetensors"
 
 
@@ -28,55 +33,59 @@ class Saved:
 
     vocabulary: Vocabulary
     learned: Learned
-    factors: Factors
-    links: Ids  # [n, 4] that it was trained on
+    contents: Contents  # that it was trained on
     graph: Graph  # of those links
+    text: Text | None  # of those tokens
     retracted: Ids  # [n, 3] facts that were deleted, but that the boxes may remember
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        _verify(path, TERMS, SERVING)
-        tensors = load_file(path / SERVING)
+        manifest, tensors = _verified(path, TERMS, SERVING), load_file(path / SERVING)
         return cls(
             Vocabulary.from_bytes((path / TERMS).read_bytes()),
-            files.restore_learned(tensors),
-            (tensors["factors.0"], tensors["factors.1"]),
-            tensors["links"].numpy(),
+            files.restore_learned(tensors, box_class(manifest["model"])),
+            files.restore_arrays(Contents, tensors, "contents"),
             files.restore_arrays(Graph, tensors, "graph"),
+            files.restore_arrays(Text, tensors, "text") if manifest["text"] else None,
             tensors["retracted"].numpy(),
         )
 
-    def write(self, path: Path, probe: BoxModel, held: Ids) -> None:
+    def write(self, path: Path, model: str, probe: BoxModel, held: Ids) -> None:
         """Also writes what a later training goes on from: the held-out facts, and boxes that have not seen them."""
-        arrays = {f"factors.{number}": part for number, part in enumerate(self.factors)}
-        arrays |= {"links": torch.tensor(self.links), "retracted": torch.tensor(self.retracted)}
+        serving = {"contents": self.contents, "graph": self.graph, "text": self.text, "retracted": self.retracted}
         (path / TERMS).write_bytes(self.vocabulary.to_bytes())
-        try:
-            save_file(files.flatten_learned(self.learned) | files.flatten(graph=self.graph) | arrays, path / SERVING)
-            save_file(files.flatten(probe=probe) | {"held": torch.tensor(held)}, path / RESUMING)
-        except SafetensorError as error:
-            raise OSError(str(error)) from error
-        manifest = {
-            "format": FORMAT,
-            "crc32": {name: _checksum(path / name) for name in (TERMS, SERVING, RESUMING)},
-        }
-        (path / MANIFEST).write_text(json.dumps(manifest))
+        for name, parts in {SERVING: vars(self.learned) | serving, RESUMING: {"probe": probe, "held": held}}.items():
+            try:
+                save_file(files.flatten(parts), path / name)
+            except SafetensorError as error:
+                raise OSError(str(error)) from error
+            shutil.copymode(path / TERMS, path / name)  # safetensors lets only the owner read
+        checksums = {name: _checksum(path / name) for name in (TERMS, SERVING, RESUMING)}
+        manifest = {"model": model, "text": bool(self.text), **_reading(bool(self.text)), "crc32": checksums}
+        (path / MANIFEST).write_text(json.dumps(manifest, indent=1))
 
 
 def read_probe(path: Path) -> tuple[BoxModel, Ids]:
-    _verify(path, RESUMING)
-    tensors = load_file(path / RESUMING)
-    return files.restore_boxes(tensors, "probe"), tensors["held"].numpy()
+    manifest, tensors = _verified(path, RESUMING), load_file(path / RESUMING)
+    return files.restore_boxes(box_class(manifest["model"]), tensors, "probe"), tensors["held"].numpy()
 
 
-def _verify(path: Path, *names: str) -> None:
+def _reading(text: bool) -> dict[str, Any]:
+    """How this release reads a model. One whose features differ, even in their order, is not for it."""
+    return {"format": FORMAT, "features": feature_names(text), "blend_features": [*blend.FEATURES]}
+
+
+def _verified(path: Path, *names: str) -> dict[str, Any]:
     try:
-        manifest = json.loads((path / MANIFEST).read_bytes())
-        if manifest["format"] != FORMAT:
-            raise ValueError(f"it has format {manifest['format']}, and this release reads format {FORMAT}")
+        manifest = dict(json.loads((path / MANIFEST).read_bytes()))
+        if any(manifest.get(key) != value for key, value in _reading(bool(manifest.get("text"))).items()):
+            raise NoModel(OTHER_RELEASE)
         for name in names:
             if _checksum(path / name) != manifest["crc32"][name]:
                 raise ValueError(f"{name} has changed since it was written")
+        return manifest
+    except PermissionError as error:
+        raise NoModel(f"This user may not read the model: {error}") from error
     except (OSError, ValueError, KeyError, TypeError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise NoModel(f"The model {path.name} is damaged ({cause}). The RDF is safe: run `boxql train`.") from error

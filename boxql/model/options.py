@@ -4,6 +4,7 @@ import json
 import math
 import re
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,8 +13,10 @@ from pyoxigraph import NamedNode
 from boxql.embed.method import Method
 from boxql.errors import FolderError, InvalidInput
 from boxql.store.folder import write_atomically
+from boxql.store.verdicts import REJECTED
 
 PREDICTIONS_GRAPH = NamedNode("urn:boxql:predictions")
+AUTO = "auto"
 SERVING_MODELS = ("box", "box-paper")
 
 
@@ -31,15 +34,15 @@ class TrainingOptions:
     model: str = Method.model
     readout: str = Method.readout
     score: str = Method.score
-    missing_rate: float = 0.1
+    missing_rate: float | str = AUTO
     exclude_graphs: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.budget is not None and not 0 < self.budget < math.inf:
             raise InvalidInput(f"--budget must be a positive number of seconds, not {self.budget}")
-        if not 0 < self.missing_rate < 1:
-            raise InvalidInput(f"--missing-rate must lie between 0 and 1, not {self.missing_rate}")
+        if self.missing_rate != AUTO and (isinstance(self.missing_rate, str) or not 0 < self.missing_rate < 1):
+            raise InvalidInput(f"--missing-rate must be auto, or lie between 0 and 1, not {self.missing_rate}")
         if not 0 <= self.seed < 2**63:
             raise InvalidInput(f"--seed must be a whole number from 0 up, not {self.seed}")
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
@@ -60,12 +63,19 @@ class TrainingOptions:
         return str(self.method), self.excluded
 
     @property
+    def stated_rate(self) -> float | None:
+        return None if isinstance(self.missing_rate, str) else self.missing_rate
+
+    @property
     def method(self) -> Method:
         return Method(self.model, self.readout, self.score)
 
-    @property
+    @cached_property
     def excluded(self) -> frozenset[NamedNode]:
         return frozenset({PREDICTIONS_GRAPH, *map(NamedNode, self.exclude_graphs)})
+
+    def learns_from(self, graph: object) -> bool:
+        return graph not in self.excluded and graph != REJECTED
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> Self:

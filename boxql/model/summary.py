@@ -29,7 +29,12 @@ def summary(report: dict[str, Any]) -> list[str]:
         f"{report['questions']:,} questions, and within ten guesses in {report['hits@10']:.0%}. Its MRR is "
         f"{report['mrr']:.2f}, where always guessing the commonest answers gives {report['baseline_mrr']:.2f}."
     )
-    return [overall, *_on_predicates(report["predicates"]), _on_confidences(report["calibration"])]
+    return [
+        overall,
+        *_on_predicates(report["predicates"]),
+        *_on_new_entities(report["new_entities"]),
+        _on_confidences(report["calibration"]),
+    ]
 
 
 def _on_predicates(predicates: list[dict[str, Any]]) -> Iterator[str]:
@@ -44,12 +49,23 @@ def _on_predicates(predicates: list[dict[str, Any]]) -> Iterator[str]:
         "It cannot predict the objects of: {}.": having("objects", "poorly"),
         "Given the object, it finds the subjects of these well: {}.": having("subjects", "well"),
         "It cannot find the subjects of: {}.": having("subjects", "poorly"),
+        "These seem complete, since it found their hidden links and next to nothing else: {}.": [
+            row for row in predicates if row["seems_complete"]
+        ],
         "Too few links were hidden to judge: {}.": having("objects", "unknown"),
     }
     for sentence, rows in sentences.items():
         if rows:
             more = f" and {len(rows) - NAMED:,} more" if len(rows) > NAMED else ""
             yield sentence.format(", ".join(row["name"] for row in rows[:NAMED]) + more)
+
+
+def _on_new_entities(new: dict[str, Any] | None) -> Iterator[str]:
+    if new and new["questions"] >= FEWEST_QUESTIONS:
+        yield (
+            f"For entities that it knew by their literals alone, it guessed right at once in {new['hits@1']:.0%} of "
+            f"{new['questions']:,} questions, and within ten guesses in {new['hits@10']:.0%}."
+        )
 
 
 def _on_confidences(calibration: dict[str, Any] | None) -> str:

@@ -9,20 +9,27 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from boxql.embed.baselines.serving import untrained_boxes
-from boxql.embed.budget import Clock
-from boxql.embed.graph import Flags, Ids, among, distinct
-from boxql.embed.train.distributed import Team
-from boxql.embed.train.pipeline import Options, Origin, Start, is_worse, learn, train_boxes
+from boxql.embed.budget import Budget, Stage
+from boxql.embed.graph import Flags, Ids, among, distinct, row_keys
+from boxql.embed.text import Text
+from boxql.embed.train.box_stages import train_boxes
+from boxql.embed.train.distributed import Processes
+from boxql.embed.train.pipeline import is_worse, learn
+from boxql.embed.train.run import Options, Run, Start
 from boxql.embed.train.split import Holdout, choose_like_missing
 from boxql.errors import InvalidInput, NoModel
 from boxql.model.card import ModelCard, current_model, publish
+from boxql.model.contents import Contents, Reader
 from boxql.model.files import Saved, read_probe
+from boxql.model.methods import untrained_boxes
 from boxql.model.options import Progress, TrainingOptions
+from boxql.model.rulings import rulings_of
 from boxql.model.vocabulary import Vocabulary
 from boxql.store.folder import disk_errors
 from boxql.store.snapshot import Snapshot
@@ -37,22 +44,23 @@ EFFORT = (0.05, 0.4)
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingData:
     vocabulary: Vocabulary
-    links: Ids
+    contents: Contents
+    text: Text | None
     facts: Ids
     held: Flags
     retracted: Ids
     start: Start | None = None
     unchanged: bool = False  # since the current model was trained
 
-    def holdout(self, team: Team) -> Holdout:
-        if len(set(team.gather(zlib.crc32(np.c_[self.facts, self.held].tobytes())))) > 1:
+    def run(self, snapshot: Snapshot, options: TrainingOptions, processes: Processes) -> Run:
+        if len(set(processes.gather(zlib.crc32(np.c_[self.facts, self.held].tobytes())))) > 1:
             raise InvalidInput("The processes differ in graph or options. Give each a `boxql backup` of one folder.")
-        return Holdout.of(self.facts, self.held, len(self.vocabulary.entities), len(self.vocabulary.predicates))
-
-    def origin(self, options: TrainingOptions) -> Origin:
-        return self.start or partial(untrained_boxes, options.method, self.vocabulary.predicates.ids.get(TYPE))
+        holdout = Holdout.of(self.facts, self.held, len(self.vocabulary.entities), len(self.vocabulary.predicates))
+        origin = self.start or partial(untrained_boxes, options.method, self.vocabulary.predicates.ids.get(TYPE))
+        how = Options(options.seed, device(options.device), options.stated_rate, processes)
+        return Run(holdout, self.text, how, origin, partial(rulings_of, snapshot, options.learns_from, self.vocabulary))
 
 
 def train(
@@ -62,77 +70,88 @@ def train(
     *,
     resume: bool = False,
     progress: Callable[[Progress], None] = lambda progress: None,
-    team: Team | None = None,
+    processes: Processes | None = None,
 ) -> ModelCard:
     """With `resume`, the current model stays if the new one is clearly worse on held-out facts."""
-    began, how = time.monotonic(), _how(options, team or Team())
+    began = time.monotonic()
+    device(options.device)
     progress(Progress("reading the graph", 0))
-    card, material = current_model(folder), None
+    card, data = current_model(folder), None
     if resume and card:
         with suppress(NoModel):
-            material = _changed(card, snapshot, options)
-    if card and material and material.unchanged and card.follows(options):
+            data = _changed(card, snapshot, options)
+    if card and data and data.unchanged and card.follows(options):
         card = replace(card, store_version=snapshot.version)
         with disk_errors(folder):
             card.save()
         return card
-    material = material or _whole(snapshot, options)
-    vocabulary, holdout = material.vocabulary, material.holdout(how.team)
-    budget = options.budget or SECONDS + SECONDS_PER_LINK * len(material.facts)
-    clock = Clock(began + budget, lambda stage, done: progress(Progress(stage, done)))
-    outcome = learn(holdout, clock, how, material.origin(options))
-    if card and material.start and is_worse(outcome, material.start, holdout, how):
+    data = data or whole(snapshot, options)
+    budget = Budget(began + seconds(options, len(data.facts)), lambda stage, done: progress(Progress(stage, done)))
+    run = learn(data.run(snapshot, options, processes or Processes()), budget)
+    if card and data.start and is_worse(run, data.start):
         return card
     progress(Progress("saving", 0.99))
-    with torch.no_grad():
-        factors = outcome.learned.boxes.factors()
-    saved = Saved(vocabulary, outcome.learned, factors, material.links, holdout.full, material.retracted)
-    write = partial(saved.write, probe=outcome.probe, held=holdout.held_facts)
-    return publish(folder, write, snapshot.version, outcome.quality, options)
+    saved = Saved(data.vocabulary, run.learned, data.contents, run.holdout.full, data.text, data.retracted)
+    write = partial(saved.write, model=options.model, probe=run.probe, held=run.holdout.held_facts)
+    return publish(folder, write, snapshot.version, run.quality, options)
 
 
-def assist(snapshot: Snapshot, options: TrainingOptions, team: Team) -> None:
-    """Helps the team's first process to train the boxes. That one keeps the time, and does all the rest."""
-    material, how = _whole(snapshot, options), _how(options, team)
-    train_boxes(material.holdout(team), Clock(math.inf, lambda stage, done: None), how, material.origin(options))
+def assist(snapshot: Snapshot, options: TrainingOptions, processes: Processes) -> None:
+    """Helps the first process to train the boxes. That one keeps the time, and does all the rest."""
+    train_boxes(whole(snapshot, options).run(snapshot, options, processes), Stage(math.inf))
+
+
+def seconds(options: TrainingOptions, facts: int) -> float:
+    return options.budget or SECONDS + SECONDS_PER_LINK * facts
 
 
 def device(name: str) -> torch.device:
     """Under torchrun, each process of a machine takes its own GPU."""
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    chosen = torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if name == "cuda" else name)
-    if chosen.type == "cuda" and (chosen.index or 0) >= torch.cuda.device_count():
-        raise InvalidInput(f"--device {name}: torch finds no such GPU here. Use --device cpu.")
-    return chosen
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    number, found = int(name.partition(":")[2] or os.environ.get("LOCAL_RANK", "0")), torch.cuda.device_count()
+    if number >= found:
+        raise InvalidInput(
+            f"--device {name}: torch finds no such GPU here, since this process needs number {number} and there are "
+            f"{found}. Use --device cpu, or fewer processes."
+        )
+    return torch.device("cuda", number)
 
 
-def _how(options: TrainingOptions, team: Team) -> Options:
-    return Options(options.seed, device(options.device), options.missing_rate, team)
-
-
-def _whole(snapshot: Snapshot, options: TrainingOptions) -> Material:
+def whole(snapshot: Snapshot, options: TrainingOptions) -> TrainingData:
     vocabulary = Vocabulary()
-    links = vocabulary.links(snapshot.store, options.excluded)
-    facts = distinct(links[:, :3])
-    chosen = choose_like_missing(facts, options.missing_rate, np.random.default_rng(options.seed))
-    return Material(vocabulary, links, facts, chosen, facts[:0])
+    contents = Reader(snapshot, vocabulary, options).everything()
+    facts, text = distinct(contents.links[:, :3]), contents.text_worth_learning(len(vocabulary.entities))
+    chosen = choose_like_missing(facts, options.stated_rate, np.random.default_rng(options.seed))
+    return TrainingData(vocabulary, contents, text, facts, chosen, facts[:0])
 
 
-def _changed(card: ModelCard, snapshot: Snapshot, options: TrainingOptions) -> Material | None:
+def _changed(card: ModelCard, snapshot: Snapshot, options: TrainingOptions) -> TrainingData | None:
     """None if the model is no use to go on from. Facts that were held out stay so, and new ones join them by lot."""
     saved, (probe, held) = Saved.read(card.path), read_probe(card.path)
-    links = saved.vocabulary.links(snapshot.store, options.excluded)
-    facts, before = distinct(links[:, :3]), distinct(saved.links[:, :3])
+    contents = (reader := Reader(snapshot, saved.vocabulary, options)).everything()
+    deleted = reader.links(
+        change.quad for change in snapshot.changes_since(card.store_version) or () if not change.added
+    )
+    text = contents.text_worth_learning(len(saved.vocabulary.entities))
+    facts, before = distinct(contents.links[:, :3]), distinct(saved.contents.links[:, :3])
     fresh = ~among(facts, np.concatenate([before, saved.retracted]))
     changed = (fresh.sum() + (~among(before, facts)).sum()) / len(before)
-    if changed > AFRESH or options.learning != card.options.learning:
+    if changed > AFRESH or options.learning != card.options.learning or bool(text) != bool(saved.text):
         return None
-    deleted = (change.quad for change in snapshot.changes_since(card.store_version) or () if not change.added)
-    gone = distinct(np.concatenate([before, saved.retracted, saved.vocabulary.links(deleted, options.excluded)[:, :3]]))
+    gone = distinct(np.concatenate([before, saved.retracted, deleted[:, :3]]))
     lots = np.random.default_rng([options.seed, len(facts)])
-    chosen = among(facts, held) | fresh & choose_like_missing(facts, options.missing_rate, lots)
+    chosen = among(facts, held) | fresh & choose_like_missing(facts, options.stated_rate, lots)
     effort = float(np.interp(changed, (0, AFRESH), EFFORT))
     retracted, start = gone[~among(gone, facts)], Start(saved.learned, probe, facts[fresh], effort)
-    unchanged = np.array_equal(distinct(links), distinct(saved.links)) and np.array_equal(retracted, saved.retracted)
-    return Material(saved.vocabulary, links, facts, chosen, retracted, start, unchanged)
+    pairs: list[tuple[Any, Any]] = [(contents.links, saved.contents.links), (retracted, saved.retracted)]
+    unchanged = all(
+        _same_rows(*pair) for pair in ([*pairs, (contents.tokens, saved.contents.tokens)] if text else pairs)
+    )
+    return TrainingData(saved.vocabulary, contents, text, facts, chosen, retracted, start, unchanged)
+
+
+def _same_rows(one: NDArray[Any], other: NDArray[Any]) -> bool:
+    rows = np.concatenate([one, other], dtype=np.int64)
+    keys = row_keys(rows - rows.min(0, initial=0))
+    return np.array_equal(np.sort(keys[: len(one)]), np.sort(keys[len(one) :]))

@@ -1,19 +1,16 @@
-"""Turns the links of a store into integer ids and back. Ids are only ever added, so terms keep their boxes."""
+"""Turns a store's terms into integer ids and back. Ids are only ever added, so terms keep their boxes."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Any, Generic, Self, TypeVar
 
-import numpy as np
-from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad, RdfFormat, parse
+from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, RdfFormat, Triple, parse
 
-from boxql.embed.graph import Ids
-
-Entity = NamedNode | BlankNode
+Entity = NamedNode | BlankNode | Literal
+"""A literal is an entity only as the value of a category."""
 GraphName = NamedNode | BlankNode | DefaultGraph
 Term = TypeVar("Term")
-KINDS = ("entity", "predicate", "graph")
+KINDS = ("entity", "predicate", "graph", "category", "name")
 
 
 class Numbering(Generic[Term]):
@@ -36,28 +33,29 @@ class Vocabulary:
     entities: Numbering[Entity] = field(default_factory=Numbering)
     predicates: Numbering[NamedNode] = field(default_factory=Numbering)
     graphs: Numbering[GraphName] = field(default_factory=lambda: Numbering([DefaultGraph()]))
+    categories: Numbering[NamedNode] = field(default_factory=Numbering)  # predicates whose literals are entities
+    names: Numbering[NamedNode] = field(default_factory=Numbering)  # predicates whose literals name their subject
 
-    def links(self, quads: Iterable[Quad], excluded: Set[GraphName]) -> Ids:
-        """[n, 4] ids of the quads whose object is an entity. New terms get new ids."""
-        entity, predicate, graph = self.entities.add, self.predicates.add, self.graphs.add
-        rows = (
-            (entity(quad.subject), predicate(quad.predicate), entity(object_), graph(name))  # type: ignore[arg-type]
-            for quad in quads
-            if isinstance(object_ := quad.object, Entity) and (name := quad.graph_name) not in excluded
-        )
-        return np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 4)
+    def triple(self, subject: int, predicate: int, object_: int) -> Triple:
+        entities: list[Any] = self.entities.terms
+        return Triple(entities[subject], self.predicates.terms[predicate], entities[object_])
 
     def to_bytes(self) -> bytes:
         """N-Triples, one line for each term in the order of the ids."""
-        lists: Sequence[Sequence[Any]] = self.entities.terms, self.predicates.terms, self.graphs.terms[1:]
-        lines = (
-            f'{term} <urn:boxql:is> "{kind}" .\n' for kind, terms in zip(KINDS, lists, strict=True) for term in terms
+        lists: Sequence[Sequence[Any]] = (
+            self.entities.terms,
+            self.predicates.terms,
+            self.graphs.terms[1:],
+            self.categories.terms,
+            self.names.terms,
         )
-        return "".join(lines).encode()
+        pairs = zip(KINDS, lists, strict=True)
+        return "".join(f"_:a <urn:boxql:{kind}> {term} .\n" for kind, terms in pairs for term in terms).encode()
 
     @classmethod
     def from_bytes(cls, text: bytes) -> Self:
-        lists: dict[str, list[Any]] = {"entity": [], "predicate": [], "graph": [DefaultGraph()]}
+        lists: dict[NamedNode, list[Any]] = {NamedNode(f"urn:boxql:{kind}"): [] for kind in KINDS}
+        lists[NamedNode("urn:boxql:graph")].append(DefaultGraph())
         for quad in parse(text, RdfFormat.N_TRIPLES, lenient=True):
-            lists[quad.object.value].append(quad.subject)
+            lists[quad.predicate].append(quad.object)
         return cls(*map(Numbering, lists.values()))

@@ -4,15 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from pyoxigraph import DefaultGraph, NamedNode, Quad, Variable
 
 from boxql.answer.predictor import Predictors
 from boxql.answer.question import Question
-from boxql.embed.boxes.intersection import intersects
-from boxql.embed.budget import Stage
-from boxql.embed.queries import Queries
-from boxql.embed.train.calibrate import drift
+from boxql.embed.graph import undirected
+from boxql.embed.queries import SHAPES, Queries, children, height, sample
 from boxql.grammar.dag import Edge
 from boxql.model.options import TrainingOptions
 from boxql.store.snapshot import newest
@@ -137,12 +134,12 @@ def test_a_batch_of_anchors_gives_what_single_questions_give(predictor):
 
 
 def test_the_boxes_that_intersect_are_counted_on_request(predictor):
-    links, ids = predictor.search.links, predictor.vocabulary
+    ids = predictor.vocabulary
     source, predicate = ids.entities.ids[term("film10")], ids.predicates.ids[term("genre")]
     query = Queries.one_hop(np.array([source]), np.array([2 * predicate]))
-    met = intersects(links.model, query, torch.arange(links.graph.entities)[None])[0]
-    assert met[ids.entities.ids[term("Comedy")]]
-    assert predictor.predict(question("film10 genre ?x", count_boxes=True)).intersecting == met.sum()
+    met = predictor.search.intersecting(query)
+    assert ids.entities.ids[term("Comedy")] in met
+    assert predictor.predict(question("film10 genre ?x", count_boxes=True)).intersecting == len(met) < len(ids.entities)
 
 
 def test_guesses_for_a_predicate_with_one_value_share_their_probability(changed):
@@ -171,14 +168,6 @@ def test_a_replaced_model_is_freed_without_the_cycle_collector(trained_folder, s
         assert search() is None
     finally:
         gc.enable()
-
-
-def test_the_drift_undoes_a_change_of_the_odds(predictor, monkeypatch):
-    monkeypatch.setattr("boxql.embed.train.calibrate.ENOUGH", 0.01)  # so small a graph lacks few facts
-    taught = predictor.search
-    serving = replace(taught, ranker=lambda features: taught.ranker(features) + 0.5)
-    shifts = drift(taught, serving, Stage(np.inf), np.random.default_rng(0))
-    assert np.median(shifts) == pytest.approx(-0.5, abs=0.15)
 
 
 def test_a_deleted_fact_is_not_guessed_or_cited(changed):
@@ -214,3 +203,44 @@ def test_written_back_predictions_are_no_evidence(changed):
     before = confidences(changed(graphs=None), "film10 genre ?x")
     after = changed(add=[quad("film10 genre Drama", NamedNode("urn:boxql:predictions"))], graphs=None)
     assert confidences(after, "film10 genre ?x") == before
+
+
+def test_one_fact_has_one_confidence_whichever_end_is_open(predictor):
+    for film, (actor, confidence) in (
+        (n, next(iter(confidences(predictor, f"film{n} actor ?x").items()))) for n in range(9)
+    ):
+        name = actor.value.rpartition("/")[2]
+        assert confidences(predictor, f"?x actor {name}")[term(f"film{film}")] == pytest.approx(confidence, rel=1e-3)
+        both = predictor.predict(question(f"film{film} actor {name}", outputs=()))
+        assert both.confidences == pytest.approx([confidence], rel=1e-3)
+
+
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+def test_no_row_is_surer_than_its_facts_allow(predictor, shape):
+    """The bound is the noisy-or, over every way to the row, of that way's weakest fact."""
+    links, everyone = predictor.search.links, np.arange(predictor.search.links.graph.entities)
+
+    def chances(sources, relation, targets):
+        facts = undirected(
+            sources.repeat(len(targets)), np.full(len(sources) * len(targets), relation), np.tile(targets, len(sources))
+        )
+        return np.where(links.is_stored(facts), 1, links.confidence(facts)).reshape(len(sources), -1)
+
+    def ways(anchors, relations, node, targets):
+        """[ways, targets] the weakest fact of each."""
+        found = np.ones((1, len(targets)))
+        for child in children(shape, node):
+            sources = everyone if child in shape else anchors[[child]]
+            before = ways(anchors, relations, child, sources)
+            branch = np.minimum(before[..., None], chances(sources, relations[child - 1], targets))
+            found = np.minimum(found[:, None], branch.reshape(-1, len(targets))).reshape(-1, len(targets))
+        return found
+
+    queries = sample(links.graph, shape, 12, np.random.default_rng(0)).queries[: 1 if height(shape) == 3 else 4]
+    found = predictor.search.answers(queries, top=5)
+    for number in range(len(queries)):
+        rows = np.flatnonzero((found.query == number) & ~found.stored)
+        rows = rows[np.argsort(-found.confidence[rows])[:8]]
+        weakest = ways(queries.anchors[number], queries.relations[number], 0, found.entity[rows])
+        assert len(rows)
+        assert (found.confidence[rows] <= 1.001 * (1 - (1 - weakest).prod(0)) + 1e-12).all()

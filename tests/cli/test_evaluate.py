@@ -74,7 +74,6 @@ def test_the_page_has_three_plots_fetches_nothing_and_keeps_labels_as_text(evalu
 
 def test_it_ranks_as_the_endpoint_does_in_each_direction(trained_folder):
     from boxql.answer.predictor import Predictors
-    from boxql.embed.evaluation.contender import Contender
     from boxql.embed.ranks import fact_questions, ranks
     from boxql.store.snapshot import newest
 
@@ -90,7 +89,7 @@ def test_it_ranks_as_the_endpoint_does_in_each_direction(trained_folder):
             rows = db.query(f"{PREFIXES} SELECT * {{ APPROX TOP 5 MIN 0 {{ {pattern} }} FILTER(?confidence < 1) }}")
             edges = np.array([(person, relation, ids[str(row.x)]) for row in rows])
             # An answer that the graph lacks ties with itself, which counts half.
-            found = ranks(Contender.searching(search).scorer, fact_questions(edges), search.links.graph) - 0.5
+            found = ranks(search.scorer, fact_questions(edges), search.links.graph) - 0.5
             assert found.tolist() == [1, 2, 3, 4, 5]
 
 

@@ -7,7 +7,6 @@ from pyoxigraph import NamedNode
 
 import boxql
 from boxql.embed.graph import among
-from boxql.embed.predict import ranker
 from boxql.errors import InvalidInput, NoModel, TooLittleData
 from boxql.model.card import current_model
 from boxql.model.files import SERVING, TERMS, Saved, read_probe
@@ -28,7 +27,7 @@ def test_quality_is_measured_on_facts_that_go_back_into_the_model(trained_folder
     card = current_model(trained_folder)
     saved, (probe, held) = Saved.read(card.path), read_probe(card.path)
     assert card.quality["mrr"] > 0.6
-    assert among(held, saved.links[:, :3]).all()
+    assert among(held, saved.contents.links[:, :3]).all()
     assert not torch.equal(probe.centres.weight, saved.learned.boxes.centres.weight)
 
 
@@ -57,20 +56,20 @@ def test_going_on_learns_new_terms_and_keeps_the_ids_and_what_was_deleted(traine
 
 
 def test_a_clearly_worse_model_is_not_swapped_in(trained_copy, monkeypatch):
-    def spoil(pupil, *_):
-        torch.nn.init.normal_(pupil.candidate.weight, std=30)
+    def spoil(network, *_):
+        torch.nn.init.normal_(network.first.weight, std=30)
 
-    monkeypatch.setattr(ranker, "fit", spoil)
+    monkeypatch.setattr("boxql.embed.train.ranker_stages.fit_network", spoil)
     before = current_model(trained_copy)
     with boxql.open(trained_copy) as db:
         db.update(PREFIXES + "INSERT DATA { :film10 :genre :Comedy }")
     assert resume(trained_copy) == before == current_model(trained_copy)
 
 
-def test_a_write_that_changes_no_link_needs_no_training(trained_copy):
+def test_a_write_that_changes_nothing_to_learn_needs_no_training(trained_copy):
     before = current_model(trained_copy)
     with boxql.open(trained_copy) as db:
-        db.update(PREFIXES + "INSERT DATA { :film1 :note 1 . GRAPH <urn:boxql:predictions> { :film10 :genre :Drama } }")
+        db.update(PREFIXES + "INSERT DATA { GRAPH <urn:boxql:predictions> { :film10 :genre :Drama } }")
     card = resume(trained_copy)
     assert (card.version, card.store_version) == (before.version, newest(trained_copy).version)
     assert card == current_model(trained_copy)
@@ -79,7 +78,7 @@ def test_a_write_that_changes_no_link_needs_no_training(trained_copy):
 def test_terms_keep_their_boxes_when_the_graph_is_loaded_in_another_order(trained_copy, tmp_path):
     query = PREFIXES + "SELECT * { APPROX TOP 5 MIN 0 { :film10 :actor ?x } }"
     lines = films().removeprefix(PREFIXES).splitlines()
-    (tmp_path / "again.ttl").write_text(PREFIXES + "\n".join([*lines[::-1], ':film3 :note "new" .']))
+    (tmp_path / "again.ttl").write_text(PREFIXES + "\n".join(lines[::-1]))
     with boxql.open(trained_copy) as db:
         before = list(db.query(query))
         db.load(tmp_path / "again.ttl", replace=True)

@@ -8,36 +8,35 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from pyoxigraph import NamedNode, Variable
 
 from boxql import limits
 from boxql.answer.question import Question
 from boxql.answer.search.plan import Bind, Check, Domain, Hop, Step, plan
 from boxql.answer.search.rows import Rows
-from boxql.embed.boxes.intersection import intersects
-from boxql.embed.evidence.statistics import domain
-from boxql.embed.graph import Floats, Ids, places, row_keys
-from boxql.embed.predict.beam_search import SUREST, Search
+from boxql.embed.columns import taken
+from boxql.embed.graph import Floats, Ids, rank_in_group
+from boxql.embed.predict.beam_search import Answers, BeamSearch
+from boxql.embed.predict.link_predictor import SUREST, LinkPredictor
 from boxql.embed.queries import VARIABLE, Queries
-from boxql.embed.ranks import chunks
 from boxql.errors import LimitExceeded
-from boxql.grammar.dag import Branch, Slot
+from boxql.grammar.dag import Branch, Edge, Slot
 from boxql.model.vocabulary import Vocabulary
 
 # Before the last step: how many predicted values a row goes on with, and how many predicted rows go on in all.
 WIDTH, PREDICTED = 64, 1024
-# If the context allows no more values than this, each gets the ranker's attention.
-FEW = 256
 # The branches of a union go this much deeper than TOP at once, which costs far less than a second search.
-SPARE = 1000
+SPARE = 20
 # Rows that a search may hold at once.
 HELD = 40 * limits.ROWS
+# Queries that go to the search at once: of one hop, and of more, whose stored answers can be many.
+HOPS_AT_ONCE, TREES_AT_ONCE = 64, 8
 
 
 @dataclass(frozen=True)
 class Solver:
-    search: Search
+    search: BeamSearch
+    links: LinkPredictor
     vocabulary: Vocabulary
     question: Question
     allowed: Mapping[Variable, Ids]
@@ -62,15 +61,14 @@ class Solver:
 
     def intersecting(self, seeds: Rows) -> int:
         """How many entities' boxes meet the box of the first query of some branch."""
-        links, found = self.search.links, np.zeros(self.search.links.graph.entities, bool)
+        found = np.empty(0, np.int64)
         for branch in self.question.branches:
             rows, (step, *later) = self.starts(branch, seeds), self.steps(branch)
             if isinstance(step, Domain):
                 rows, step = self.domain(rows, step), later[0]
             if isinstance(step, Bind) and len(rows):
-                everyone = torch.arange(len(found))[None]
-                found |= intersects(links.model, self.queries(rows[:1], step), everyone)[0].numpy()
-        return int(found.sum())
+                found = np.union1d(found, self.search.intersecting(self.queries(rows[:1], step)))
+        return len(found)
 
     def steps(self, branch: Branch) -> list[Step]:
         question = self.question
@@ -88,6 +86,10 @@ class Solver:
             return np.full(len(rows), 2 * self.vocabulary.predicates.ids[predicate] + hop.inverse)
         return 2 * rows.columns[predicate] + hop.inverse
 
+    def facts(self, rows: Rows, edge: Edge) -> Ids:
+        predicates = self.relations(rows, Hop(edge, False)) // 2
+        return np.stack([self.entities(rows, edge.subject), predicates, self.entities(rows, edge.object)], 1)
+
     def queries(self, rows: Rows, step: Bind) -> Queries:
         anchors = np.full((len(rows), len(step.hops) + 1), VARIABLE)
         for node, hop in enumerate(step.hops, 1):
@@ -99,19 +101,15 @@ class Solver:
         """Gives each free predicate every value that it may have."""
         for predicate in dict.fromkeys(edge.predicate for edge in branch):
             if isinstance(predicate, Variable) and predicate not in rows.columns:
-                known = np.flatnonzero(self.search.links.facts[::2])
+                known = np.flatnonzero(self.links.facts_of_predicates)
                 rows = _crossed(rows, predicate, np.intersect1d(known, self.allowed.get(predicate, known)))
         return rows
 
     def domain(self, rows: Rows, step: Domain) -> Rows:
-        links, variable, relations = self.search.links, step.source, self.relations(rows, step.hop)
+        variable, relations = step.source, self.relations(rows, step.hop)
         parts = [rows[:0].binding(variable, rows.branch[:0])]
         for relation in np.unique(relations):
-            values = (
-                self.allowed[variable]
-                if variable in self.allowed
-                else domain(links.graph, links.evidence.habits, relation)
-            )
+            values = self.allowed[variable] if variable in self.allowed else self.links.domain(relation)
             parts.append(_crossed(rows[relations == relation], variable, values))
             _within_limit(sum(map(len, parts)))
         return Rows.stack(parts, [*rows.columns, variable])
@@ -138,35 +136,19 @@ class Solver:
     def _floor(self) -> float:
         return math.log(self.question.minimum) if self.question.minimum > 0 else -math.inf
 
-    def _answers(self, rows: Rows, step: Bind) -> Iterator[tuple[Rows, Queries, torch.Tensor, torch.Tensor]]:
-        """For each batch of rows: their queries, every entity's log-probability, and which are candidates for sure."""
-        entities, allowed = self.search.links.graph.entities, self.allowed.get(step.target)
-        queries, barred = self.queries(rows, step), torch.ones(entities, dtype=torch.bool)
-        few = torch.from_numpy(allowed)[None] if allowed is not None and len(allowed) <= FEW else None
-        for batch in chunks(len(rows), entities, 64 if len(step.hops) == 1 else 8):
-            reach = self.search.answers(queries[batch], None if few is None else few.expand(len(queries[batch]), -1))
-            if allowed is not None:
-                reach.log_p.masked_fill_(barred.index_fill_(0, torch.from_numpy(allowed), False), -math.inf)
-            yield rows[batch], queries[batch], reach.log_p, reach.supported | (few is not None)
+    def _answers(self, rows: Rows, step: Bind, top: int, minimum: float) -> Iterator[tuple[Rows, Answers]]:
+        queries, size = self.queries(rows, step), HOPS_AT_ONCE if len(step.hops) == 1 else TREES_AT_ONCE
+        for batch in (slice(start, start + size) for start in range(0, len(rows), size)):
+            yield rows[batch], self.search.answers(queries[batch], top, minimum, self.allowed.get(step.target))
 
     def _bind(self, rows: Rows, step: Bind, top: int, *, last: bool) -> Rows:
         variables, question = [*rows.columns, step.target], self.question
         parts, size = [rows[:0].binding(step.target, rows.branch[:0])], 0
-        for batch, queries, log_p, supported in self._answers(rows, step):
-            row, entity = (log_p == 0).numpy().nonzero()
-            parts.append(batch[row].binding(step.target, entity))
-            log_p.numpy()[row, entity] = -np.inf
-            best, entities = log_p.topk(max(1, min(top, int((log_p >= self._floor).sum(1).max()))))
-            kept = best > -math.inf
-            if (
-                last
-                and question.minimum > 0
-                and not (sure := supported.gather(1, entities) | (best < self._floor)).all()
-            ):
-                kept &= sure | intersects(self.search.links.model, queries, entities)
-            row, place = kept.numpy().nonzero()
-            parts.append(batch[row].binding(step.target, entities.numpy()[row, place]).times(best.numpy()[row, place]))
-            if (size := size + len(parts[-1]) + len(parts[-2])) > HELD:
+        for batch, found in self._answers(rows, step, top, question.minimum):
+            best = rank_in_group(found.query, np.where(found.stored, 0, found.confidence)) < top
+            found = taken(found, found.stored | best & (found.confidence >= question.minimum))
+            parts.append(batch[found.query].binding(step.target, found.entity).times(np.log(found.confidence)))
+            if (size := size + len(parts[-1])) > HELD:
                 parts = [
                     Rows.stack(parts, variables)
                     .likeliest(question.outputs if last else variables)
@@ -177,44 +159,28 @@ class Solver:
                         f"This block has more than {HELD // 2:,} rows to search. "
                         "Give it a smaller TOP or a higher MIN, or narrow it."
                     )
-        found = Rows.stack(parts, variables)
-        return found if last else found.likeliest(variables).cut(max(PREDICTED, 4 * len(rows)), None)
+        bound = Rows.stack(parts, variables)
+        return bound if last else bound.likeliest(variables).cut(max(PREDICTED, 4 * len(rows)), None)
 
     def _exists(self, rows: Rows, step: Bind) -> Floats:
         """The probability that the variable has some value."""
         found = [np.empty(0)]
-        for _, _, log_p, _ in self._answers(rows, step):
-            some = log_p.double().exp().neg().log1p().sum(1).expm1().neg().clamp(max=SUREST).log()
-            found.append(some.masked_fill((log_p == 0).any(1), 0).numpy())
-        return np.concatenate(found)
+        for batch, answers in self._answers(rows, step, WIDTH, 0):
+            guesses = taken(answers, ~answers.stored)
+            some = -np.expm1(np.bincount(guesses.query, np.log1p(-guesses.confidence), len(batch)))
+            found.append(np.maximum(some.clip(max=SUREST), np.bincount(answers.query, answers.stored, len(batch)) > 0))
+        return _log(np.concatenate(found))
 
     def _check(self, rows: Rows, step: Check) -> Floats:
-        """A fact is scored from both of its ends."""
-        hop = Hop(step.edge, False)
-        subjects, relations, objects = (
-            self.entities(rows, hop.source),
-            self.relations(rows, hop),
-            self.entities(rows, hop.target),
-        )
-        return (self._facts(subjects, relations, objects) + self._facts(objects, relations ^ 1, subjects)) / 2
+        facts = self.facts(rows, step.edge)
+        found, new = np.ones(len(facts)), ~self.links.is_stored(facts)
+        found[new] = self.links.confidence(facts[new])
+        return _log(found)
 
-    def _facts(self, sources: Ids, relations: Ids, targets: Ids) -> Floats:
-        """Facts that share a source and a relation are scored in one question, up to WIDTH at a time."""
-        order = np.argsort(keys := row_keys(np.c_[sources, relations]), kind="stable")
-        place = places(keys[order]) % WIDTH
-        asked, first = np.cumsum(place == 0) - 1, order[place == 0]
-        focus = np.zeros((len(first), place.max(initial=0) + 1), np.int64)
-        focus[asked, place] = targets[order]
-        queries, scores, found = (
-            Queries.one_hop(sources[first], relations[first]),
-            np.zeros(focus.shape),
-            np.zeros(len(keys)),
-        )
-        for batch in chunks(len(first), self.search.links.graph.entities):
-            wanted = torch.from_numpy(focus[batch])
-            scores[batch] = self.search.answers(queries[batch], wanted).log_p.gather(1, wanted)
-        found[order] = scores[asked, place]
-        return found
+
+def _log(probabilities: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log(probabilities)
 
 
 def _uses(steps: Sequence[Step], variable: Variable) -> bool:

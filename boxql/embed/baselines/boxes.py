@@ -11,12 +11,13 @@ from torch.nn.functional import logsigmoid, softplus
 from boxql.embed.baselines.encoder import Encoder
 from boxql.embed.baselines.negatives import Negatives, variable_types
 from boxql.embed.baselines.published import FEWEST_STEPS, Published
-from boxql.embed.boxes.geometry import SHARPNESS, Boxes
-from boxql.embed.boxes.model import BoxModel, Factors
+from boxql.embed.boxes.geometry import SHARPNESS, Boxes, Extent, extent
+from boxql.embed.boxes.model import BoxModel
 from boxql.embed.boxes.tables import Table
 from boxql.embed.graph import Graph, Ids
 from boxql.embed.method import READOUTS, SCORES, Method
-from boxql.embed.queries import ONE_HOP, Examples, Queries, Shape
+from boxql.embed.model import Scorer
+from boxql.embed.queries import Examples, Queries, Shape
 
 DIMENSIONS, RATE = 32, 0.01
 # The least offset, which keeps its logarithm finite.
@@ -24,13 +25,7 @@ THINNEST = 1e-3
 # Pairs of boxes that are compared at once, so that the work stays in the processor's cache.
 PAIRS = 4096
 
-Extent = tuple[Tensor, Tensor]
-"""A box's centre and its offset, both [..., dimensions]."""
 Measure = Callable[[Extent, Extent], Tensor]
-
-
-def extent(boxes: Boxes) -> Extent:
-    return boxes.centre, boxes.log_offset.exp() / SHARPNESS
 
 
 def distance(query: Extent, entity: Extent) -> Tensor:
@@ -123,20 +118,18 @@ class PaperBoxes(BoxModel, Published):
         anchors = self.boxes(self.tensor(queries.anchors.T).clamp(min=0))
         return self._encode(queries.shape, anchors, self.tensor(queries.relations.T))
 
-    def hop(self, boxes: Boxes, relations: Tensor) -> Boxes:
-        nodes = Boxes(*(part.flatten(0, 1).expand(2, -1, -1) for part in (boxes.centre, boxes.log_offset)))
-        found = self._encode(ONE_HOP, nodes, relations.expand(boxes.centre.shape[:2]).reshape(1, -1))
-        return Boxes(found.centre.view_as(boxes.centre), found.log_offset.view_as(boxes.centre))
+    def scorer(self, measure: Measure | None = None) -> Scorer:
+        """By the paper's own measure. As a serving model, it is scored like any boxes."""
+        entities, chosen = extent(Boxes(self.centres.weight, self.log_offsets.weight)), measure or MEASURES[self.score]
 
-    def factors(self, first: int = 0) -> Factors:
-        return extent(Boxes(self.centres.weight[first:].clone(), self.log_offsets.weight[first:]))
+        @torch.no_grad()
+        def scores(queries: Queries) -> Tensor:
+            centre, offset = (part[:, None] for part in extent(self.encode(queries)))
+            size = max(PAIRS // max(len(centre), 1), 1)
+            parts = zip(torch.split(entities[0], size), torch.split(entities[1], size), strict=True)
+            return -torch.cat([chosen((centre, offset), part) for part in parts], 1)
 
-    @torch.no_grad()
-    def scores(self, boxes: Boxes, factors: Factors, measure: Measure | None = None) -> Tensor:
-        centre, offset = (part[:, None].to(factors[0].device) for part in extent(boxes))
-        measure, size = measure or MEASURES[self.score], max(PAIRS // max(len(centre), 1), 1)
-        parts = zip(torch.split(factors[0], size), torch.split(factors[1], size), strict=True)
-        return -torch.cat([measure((centre, offset), part) for part in parts], 1).to(boxes.centre.device)
+        return scores
 
     def optimizer(self) -> torch.optim.Optimizer:
         groups: list[dict[str, Any]] = [

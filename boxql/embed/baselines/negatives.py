@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from boxql.embed.graph import Flags, Floats, Graph, Ids, compiled, edge_range
+from boxql.embed.compiled import compiled
+from boxql.embed.graph import Flags, Floats, Graph, Ids, edge_range
 from boxql.embed.queries import VARIABLE, Examples, Queries
 
 UNTYPED, NONE = 0, -1

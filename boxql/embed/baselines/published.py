@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import torch
 
-from boxql.embed.budget import Clock
+from boxql.embed.budget import Budget
 from boxql.embed.graph import Graph, directed
 from boxql.embed.model import Model
 from boxql.embed.queries import SHAPES, Examples, sampled_batches
@@ -33,7 +33,7 @@ class Published(Model):
 
 
 def fit(
-    model: Published, holdout: Holdout, clock: Clock, rng: np.random.Generator, batches: Batches | None = None
+    model: Published, holdout: Holdout, budget: Budget, rng: np.random.Generator, batches: Batches | None = None
 ) -> dict[int, float]:
     """Stops early by the held-out facts, then settles on all facts. Returns their typical rank by step."""
     batches, history = batches or model.batches, dict[int, float]()
@@ -48,7 +48,7 @@ def fit(
         return 1 / typical
 
     trainer = Trainer(model.adapt(holdout.visible))
-    steps = trainer.improve(batches(holdout.visible, rng), clock.stage("training", 0.55), check, every)
+    steps = trainer.improve(batches(holdout.visible, rng), budget.stage("training", 0.55), check, every)
     model.adapt(holdout.full)
-    trainer.settle(batches(holdout.full, rng), clock.stage("learning the held-out facts", 0.44), steps)
+    trainer.settle(batches(holdout.full, rng), budget.stage("learning the held-out facts", 0.44), steps)
     return history

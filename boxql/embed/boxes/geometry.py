@@ -22,6 +22,14 @@ class Boxes:
         return Boxes(self.centre.index_select(0, rows), self.log_offset.index_select(0, rows))
 
 
+Extent = tuple[Tensor, Tensor]
+"""A box's centre and its offset, both [..., dimensions]."""
+
+
+def extent(boxes: Boxes) -> Extent:
+    return boxes.centre, boxes.log_offset.exp() / SHARPNESS
+
+
 def closeness(query: Boxes, entity: Boxes) -> Tensor:
     """The score of each query with the entity in the same row."""
     return -0.5 * ((query.centre - entity.centre).square() * (-query.log_offset - entity.log_offset).exp()).sum(-1)

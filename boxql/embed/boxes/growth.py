@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from boxql.embed.boxes.model import DEEPEST, BoxModel
-from boxql.embed.graph import Graph, spans
+from boxql.embed.graph import Graph, Ids, spans
 from boxql.embed.queries import Queries
 
 Module = TypeVar("Module", bound=nn.Module)
@@ -23,34 +23,36 @@ def inherit(new: Module, old: Module) -> Module:
 
 
 @torch.no_grad()
-def grown(old: BoxModel, graph: Graph) -> BoxModel:
-    """A new entity lands where its neighbours would look for it, and is as likely as entities of its degree."""
+def grown(old: BoxModel, graph: Graph, placed: Ids | None = None) -> BoxModel:
+    """A new entity lands where its neighbours would look for it, and is as likely as entities of its degree.
+
+    `placed` are the entities to treat so, if they are more than the new ones.
+    """
     entities, relations = len(old.biases.weight), len(old.loops)
     model = inherit(type(old)(graph.entities, graph.relations), old)
     model.reach[relations:], model.reach[-2 * DEEPEST :] = old.reach.median(), old.reach[-2 * DEEPEST :]
     model.adapt(graph)
-    if graph.entities == entities:
+    new, degrees = np.arange(entities, graph.entities) if placed is None else placed, graph.degrees
+    if not len(new):
         return model
-    new, degrees = np.arange(entities, graph.entities), graph.degrees
     owner, edge = spans(*graph.first_edge[graph.first_slot[np.stack([new, new + 1])]])
     _, relation, neighbour = graph.edges(edge)
-    known = (neighbour < entities) & (relation < relations)
+    known = ~np.isin(neighbour, new) & (relation < relations)
     owner, relation, neighbour, edge = owner[known], relation[known], neighbour[known], edge[known]
     # A neighbour that few others share tells more than a hub.
     weight = torch.tensor(np.diff(graph.first_edge)[graph.mirror[edge]]).float().rsqrt()[:, None]
     centres = model.encode(Queries.one_hop(neighbour, relation ^ 1)).centre
     rows = torch.from_numpy(owner)
     total = torch.zeros(len(new), 1).index_add_(0, rows, weight).clamp(min=1e-9)
-    model.centres.weight[entities:] = (
-        torch.zeros(len(new), centres.shape[1]).index_add_(0, rows, weight * centres) / total
+    centres = torch.zeros(len(new), centres.shape[1]).index_add_(0, rows, weight * centres) / total
+    leads = old.biases.weight - old.length_bias(old.centres.weight)
+    line = np.linalg.lstsq(np.vander(np.log1p(degrees[:entities]), 2), leads.numpy())[0]
+    model.centres.weight[new] = centres
+    model.biases.weight[new] = torch.tensor(np.vander(np.log1p(degrees[new]), 2) @ line).float() + old.length_bias(
+        centres
     )
-    # A mean of centres is short, and so lies near every query. A model that learns biases makes up for that in them.
-    far = model.centres.weight.norm(dim=1, keepdim=True).square().numpy() / 2 * bool(model.biases.rate)
-    sizes = np.vander(np.log1p(degrees), 2)
-    line = np.linalg.lstsq(sizes[:entities], old.biases.weight.numpy() - far[:entities])[0]
-    model.biases.weight[entities:] = torch.tensor(sizes[entities:] @ line + far[entities:])
     # With no known neighbour it has no place yet, and must not crowd out the entities that have one.
     model.biases.weight[np.setdiff1d(new, new[owner])] = old.biases.weight.min() - UNPLACED
     for table in (model.centres, model.log_offsets, model.biases):
-        table.squares[entities:] = table.squares[:entities].median() / 10
+        table.squares[new] = table.squares[:entities].median() / 10
     return model

@@ -8,15 +8,12 @@ from torch import Tensor
 
 from boxql.embed.boxes.geometry import Boxes
 from boxql.embed.boxes.tables import Table
-from boxql.embed.graph import Graph
-from boxql.embed.model import Model, Scorer
+from boxql.embed.graph import Graph, Ids
+from boxql.embed.model import Model
 from boxql.embed.queries import ONE_HOP, Queries, height
 
 # Larger queries share their reach by depth, and by whether branches meet at the target.
 DEEPEST = 3
-
-Factors = tuple[Tensor, Tensor]
-"""Each has a row for every entity."""
 
 
 class BoxModel(Model):
@@ -42,17 +39,12 @@ class BoxModel(Model):
     @abstractmethod
     def encode(self, queries: Queries) -> Boxes: ...
 
-    @abstractmethod
-    def hop(self, boxes: Boxes, relations: Tensor) -> Boxes:
-        """The boxes of the one-hop queries from `boxes` [questions, n] along `relations` [questions, 1]."""
+    def length_bias(self, centres: Tensor) -> Tensor:
+        """[n, 1] the part of a bias that makes up for the length of its centre. An estimated centre is shorter."""
+        return torch.zeros(len(centres), 1)
 
-    @abstractmethod
-    def factors(self, first: int = 0) -> Factors:
-        """The part of `scores` that depends on the entities alone, from this one on."""
-
-    @abstractmethod
-    def scores(self, boxes: Boxes, factors: Factors) -> Tensor:
-        """[queries, entities]"""
+    def tensor(self, ids: Ids) -> Tensor:
+        return torch.tensor(ids, device=self.loops.device)
 
     def boxes(self, entities: Tensor) -> Boxes:
         return Boxes(self.centres(entities), self.log_offsets(entities))
@@ -63,7 +55,3 @@ class BoxModel(Model):
             return self.tensor(queries.relations[:, 0])
         kind = 2 * min(height(queries.shape), DEEPEST) - (queries.shape.count(0) > 1)
         return torch.full((len(queries),), len(self.reach) - kind, device=self.reach.device)
-
-    def scorer(self) -> Scorer:
-        factors = self.factors()
-        return lambda queries: self.scores(self.encode(queries), factors)

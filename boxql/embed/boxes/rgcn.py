@@ -9,10 +9,11 @@ from torch import Tensor
 from torch_geometric.nn import MessagePassing
 
 from boxql.embed.boxes.geometry import Boxes, closeness, entity_factors, query_factors, stretches
-from boxql.embed.boxes.model import BoxModel, Factors
-from boxql.embed.boxes.quantize import coded, product
+from boxql.embed.boxes.index import Codes, all_scores
+from boxql.embed.boxes.model import BoxModel
 from boxql.embed.boxes.tables import RowAdagrad, Table
 from boxql.embed.graph import Graph
+from boxql.embed.model import Scorer
 from boxql.embed.queries import ONE_HOP, Examples, Queries, children
 
 DIMENSIONS = 128
@@ -25,8 +26,6 @@ OUTSIDE, OUTSIDE_WEIGHT = 1.0, 0.2
 RATE, OFFSET_RATE, ROLE_RATE = 0.7, 0.03, 0.1
 # A lone fact has the relation's own weights. In a larger query, an edge adds weights for the role that it plays.
 FROM_ANCHOR, FROM_VARIABLE, ROLES = 0, 1, 2
-# The factors of a large graph are made in parts, since they are four times as large before they are coded.
-ROWS_AT_ONCE = 4096
 
 
 class BoxConv(MessagePassing):  # type: ignore[misc]
@@ -85,8 +84,8 @@ class BoxRGCN(BoxModel):
         self.loops.copy_(torch.tensor(graph.loops))
         return self
 
-    def hop(self, boxes: Boxes, relations: Tensor) -> Boxes:
-        return self.conv.along(boxes, relations)
+    def length_bias(self, centres: Tensor) -> Tensor:
+        return centres.square().sum(1, keepdim=True) / 2
 
     def encode(self, queries: Queries, node: int = 0) -> Boxes:
         """The box of a node, once the messages from all the anchors behind it have arrived."""
@@ -104,13 +103,9 @@ class BoxRGCN(BoxModel):
         box: Boxes = self.conv(boxes, torch.stack([source, source % count]), relation, role[source // count], count)
         return box
 
-    def factors(self, first: int = 0) -> Factors:
-        parts = (torch.split(table.weight.detach()[first:], ROWS_AT_ONCE) for table in (self.centres, self.log_offsets))
-        codes, steps = zip(*(coded(entity_factors(Boxes(*part))) for part in zip(*parts, strict=True)), strict=True)
-        return torch.cat(codes), torch.cat(steps)
-
-    def scores(self, boxes: Boxes, factors: Factors) -> Tensor:
-        return product(query_factors(boxes), *factors).add_(self.biases.weight.T)
+    def scorer(self) -> Scorer:
+        index = Codes.of_entities(self, np.arange(len(self.biases.weight)))
+        return lambda queries: torch.from_numpy(all_scores(Codes.of_queries(self.encode(queries)), index))
 
     def optimizer(self) -> torch.optim.Optimizer:
         return RowAdagrad(table for table in self.modules() if isinstance(table, Table))

@@ -6,17 +6,28 @@ from dataclasses import dataclass
 import numpy as np
 
 from boxql.embed.evaluation.calibration import Calibration, calibration, everyday_questions
+from boxql.embed.evaluation.completeness import complete_predicates
 from boxql.embed.evaluation.contender import Contender
 from boxql.embed.evaluation.overlap import Overlap, overlap
 from boxql.embed.evaluation.picture import Picture, picture
 from boxql.embed.evaluation.quality import Links, Quality, link_quality
 from boxql.embed.evaluation.questions import hard_queries
-from boxql.embed.queries import SHAPES
-from boxql.embed.ranks import ranks
+from boxql.embed.graph import directed, distinct
+from boxql.embed.model import Scorer
+from boxql.embed.queries import SHAPES, Queries
+from boxql.embed.ranks import fact_questions, ranks
 from boxql.embed.train.split import Holdout
 
 # Queries of each shape, and everyday questions. A small graph gets fewer, since they would only repeat its facts.
 PER_SHAPE, EVERYDAY, EVERYDAY_PER_FACT = 200, 4000, 10
+
+
+@dataclass(frozen=True)
+class NewEntities:
+    """Of links between an entity that the model knows by its literals alone, and one that has links."""
+
+    quality: Quality
+    calibration: Calibration
 
 
 @dataclass(frozen=True)
@@ -26,11 +37,13 @@ class Findings:
     overlaps: dict[str, Overlap]  # empty if the model has no boxes
     calibration: Calibration | None  # None if it gives no confidences
     picture: Picture | None
+    complete: set[int]  # the predicates that seem so
+    new_entities: NewEntities | None
 
 
 def examine(contender: Contender, holdout: Holdout, seed: int, report: Callable[[float], None]) -> Findings:
     """The questions depend on the seed and not on the model, so that two models compare."""
-    rngs, hidden = np.random.default_rng(seed).spawn(4), len(holdout.held_facts)
+    rngs, hidden = np.random.default_rng(seed).spawn(5), len(holdout.held_facts)
     scorer, boxes, steps = contender.scorer, contender.boxes, len(SHAPES) + 2
     report(0)
     links, shapes, overlaps = link_quality(scorer, holdout, rngs[0]), {}, {}
@@ -43,5 +56,17 @@ def examine(contender: Contender, holdout: Holdout, seed: int, report: Callable[
                 overlaps[name] = overlap(boxes, examples, holdout)
     report(1 - 1 / steps)
     everyday = everyday_questions(holdout, min(EVERYDAY, EVERYDAY_PER_FACT * hidden), rngs[2])
-    calibrated = calibration(scorer, everyday, holdout) if contender.confident else None
-    return Findings(links, shapes, overlaps, calibrated, picture(boxes, holdout, rngs[3]) if boxes else None)
+    calibrated = calibration(scorer, everyday, holdout) if contender.search else None
+    drawn = picture(boxes, holdout, rngs[3]) if boxes else None
+    complete = complete_predicates(contender.search, holdout, rngs[4]) if contender.search else set()
+    return Findings(links, shapes, overlaps, calibrated, drawn, complete, _new_entities(scorer, holdout))
+
+
+def _new_entities(scorer: Scorer, holdout: Holdout) -> NewEntities | None:
+    edges, is_new = directed(holdout.full.facts()), holdout.visible.degrees == 0
+    if not len(edges := edges[is_new[edges[:, 0]] != is_new[edges[:, 2]]]):
+        return None
+    asked = Queries.one_hop(*distinct(edges[is_new[edges[:, 0]], :2]).T)
+    return NewEntities(
+        Quality.of(ranks(scorer, fact_questions(edges), holdout.full)), calibration(scorer, [asked], holdout)
+    )

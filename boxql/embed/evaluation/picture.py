@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from boxql.embed.baselines.boxes import extent
+from boxql.embed.boxes.geometry import extent
 from boxql.embed.boxes.model import BoxModel
 from boxql.embed.queries import Queries
 from boxql.embed.ranks import stored_answers

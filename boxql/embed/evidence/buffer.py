@@ -1,93 +1,76 @@
-"""What the graph says in favour of the candidates for one question: the scratch pad of `rules` and `peers`."""
+"""Scratch space for compiled code: sums by entity, and the best k of them."""
 
-from typing import NamedTuple, Self
+import threading
+from collections.abc import Callable
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from boxql.embed.graph import Floats, Graph, Ids, compiled
+from boxql.embed.compiled import compiled
+from boxql.embed.evidence.source import NOBODY, Proposals
+from boxql.embed.graph import Floats, Graph, Ids, edge_range, find_edge
 
-# The columns. BEST_RULE and ALL_RULES take one column for each length of path.
-LONGEST = 3
-BEST_RULE, ALL_RULES = 0, LONGEST
-(
-    RULE,
-    SECOND_RULE,
-    PATHS,
-    BEST_WALK,
-    ALL_WALKS,
-    BEST_LOCAL,
-    ALL_LOCAL,
-    LINKED,
-    PEERS,
-    ALL_PEERS,
-    PEER_VOTE,
-    NEAREST_PEERS,
-    SIBLINGS,
-    ALL_SIBLINGS,
-    COLUMNS,
-) = range(2 * LONGEST, 2 * LONGEST + 15)
-# The columns that are confidences of one reason each. A reason is a path of stored edges.
-REASONS = (RULE, PEERS, SIBLINGS)
-# More candidates than this get no notes. Row 0 takes what is said of them, and is never read.
+Buffer = TypeVar("Buffer")
+# More entities than this are not counted.
 CAPACITY = 1 << 14
+# The most candidates that stored facts propose at once. Deeper ones come from the boxes.
+MOST_PROPOSED = 512
 
 
-class Notes(NamedTuple):
-    row_of: NDArray[np.int32]  # [entities] 0 if there is no note
-    entity: Ids  # [CAPACITY] entity[0] is the number of rows in use
-    values: Floats  # [CAPACITY, COLUMNS]
-    reasons: Ids  # [CAPACITY, len(REASONS), LONGEST] edge numbers, padded with -1
-    sums: Floats  # [slots] all zero between uses
+class PerThread(threading.local, Generic[Buffer]):
+    def __init__(self, make: Callable[[], Buffer]) -> None:
+        self.buffer = make()
+
+
+class Tally(NamedTuple):
+    sums: Floats  # [entities] all zero between uses
     counted: Ids  # [CAPACITY] where `sums` is not zero
+    used: Ids  # [1] how many those are
 
     @classmethod
-    def blank(cls, graph: Graph) -> Self:
-        return cls(
-            row_of=np.zeros(graph.entities, np.int32),
-            entity=np.zeros(CAPACITY, np.int64),
-            values=np.zeros((CAPACITY, COLUMNS), np.float32),
-            reasons=np.zeros((CAPACITY, len(REASONS), LONGEST), np.int64),
-            sums=np.zeros(max(len(graph.slot_key), graph.entities), np.float32),
-            counted=np.zeros(CAPACITY, np.int64),
-        )
+    def blank(cls, entities: int) -> Self:
+        return cls(np.zeros(entities, np.float32), np.zeros(CAPACITY, np.int64), np.zeros(1, np.int64))
+
+
+def no_proposals(questions: int, k: int) -> Proposals:
+    return Proposals(np.full((questions, k), NOBODY), np.full((questions, k), -np.inf, np.float32))
 
 
 @compiled
-def note(notes: Notes, entity: int) -> int:
-    """The row of an entity, which is made on first use."""
-    if not notes.row_of[entity] and notes.entity[0] < CAPACITY - 1:
-        notes.entity[0] += 1
-        notes.row_of[entity] = notes.entity[0]
-        notes.entity[notes.entity[0]] = entity
-        notes.values[notes.entity[0], :] = 0
-    row: int = notes.row_of[entity]
-    return row
+def add(tally: Tally, entity: int, amount: float) -> None:
+    if not tally.sums[entity]:
+        if tally.used[0] == CAPACITY:
+            return
+        tally.counted[tally.used[0]] = entity
+        tally.used[0] += 1
+    tally.sums[entity] += amount + 1e-12
 
 
 @compiled
-def argue(notes: Notes, row: int, reason: int, confidence: float, path: tuple[int, int, int]) -> None:
-    """Keeps the strongest reason of each kind."""
-    if confidence > notes.values[row, REASONS[reason]]:
-        notes.values[row, REASONS[reason]] = confidence
-        for step in range(LONGEST):
-            notes.reasons[row, reason, step] = path[step]
+def offer(entities: Ids, scores: Floats, entity: int, score: float) -> None:
+    """Replaces the worst of a heap, which is its first, with something better."""
+    place = 0
+    while 2 * place + 1 < len(scores):
+        child = 2 * place + 1
+        if child + 1 < len(scores) and scores[child + 1] < scores[child]:
+            child += 1
+        if scores[child] >= score:
+            break
+        entities[place], scores[place], place = entities[child], scores[child], child
+    entities[place], scores[place] = entity, score
 
 
 @compiled
-def tally(notes: Notes, used: int, key: int, amount: float) -> int:
-    """Adds to `sums[key]`, and returns how many keys are counted now."""
-    if not notes.sums[key]:
-        if used == CAPACITY:
-            return used
-        notes.counted[used] = key
-        used += 1
-    notes.sums[key] += amount
-    return used
-
-
-@compiled
-def clear(notes: Notes) -> None:
-    for row in range(1, notes.entity[0] + 1):
-        notes.row_of[notes.entity[row]] = 0
-    notes.entity[0] = 0
+def elect(graph: Graph, source: int, relation: int, tally: Tally, entities: Ids, votes: Floats) -> None:
+    """Moves the best of a tally that are not stored answers into one question's proposals, and empties the tally."""
+    stored = edge_range(graph, source, relation)
+    for entity in tally.counted[: tally.used[0]]:
+        if tally.sums[entity] > votes[0] and entity != source and find_edge(graph, stored, entity) < 0:
+            offer(entities, votes, entity, tally.sums[entity])
+        tally.sums[entity] = 0
+    tally.used[0], total = 0, 0.0
+    for place in range(len(votes)):
+        votes[place] = max(votes[place], 0)
+        total += votes[place]
+    for place in range(len(votes)):
+        votes[place] /= total + 0.1  # so that faint evidence does not get a whole vote

@@ -1,166 +1,225 @@
-"""Path rules: "what this path of relations leads to is often an answer too". Mining them, and applying them."""
+"""Evidence from path rules: the mined paths that lead from one end of a fact to the other.
 
-from typing import NamedTuple
+Paths also count by the chance that a random walk takes them, as in the path ranking algorithm (Lao and Cohen 2010).
+"""
+
+from collections.abc import Iterator
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from boxql.embed.budget import Stage
-from boxql.embed.evidence import buffer as columns
-from boxql.embed.evidence.buffer import LONGEST, Notes, argue, note, tally
-from boxql.embed.evidence.walks import Paths, edges_to, walk
-from boxql.embed.graph import Floats, Graph, Ids, all_edges, compiled, edge_range, relation_of, spread
+from boxql.embed.compiled import compiled
+from boxql.embed.evidence.buffer import MOST_PROPOSED, PerThread, Tally, add, elect, no_proposals
+from boxql.embed.evidence.material import Material
+from boxql.embed.evidence.rule_mining import Rules
+from boxql.embed.evidence.source import (
+    NOBODY,
+    Name,
+    Phrase,
+    Proposals,
+    Reason,
+    Record,
+    Records,
+    as_columns,
+    edge_fact,
+    edge_phrase,
+    fields,
+    is_hidden,
+    listed,
+    rescaled,
+    visible_size,
+)
+from boxql.embed.evidence.walks import LONGEST, Paths, walk
+from boxql.embed.graph import Floats, Graph, Ids, edge_range, find_edge, has_relation, slot_edges, slot_size, spread
 
-# How many facts rules are mined from: in all, and at least and at most for each relation.
-SAMPLED, PER_RELATION = 100_000, (16, 2000)
-# About what two cores get through. Every relation needs its rules, so a short budget thins the sample.
-SAMPLED_PER_SECOND = 10_000
-# For each relation: how many bodies of each length are measured, and how many of them all are kept.
-TRIED, KEPT = 100, 80
-# The edges that the search for bodies looks at: of the answer, of the source, and of each of its neighbours.
-AT_ANSWER, AT_SOURCE, AT_NEIGHBOUR = 256, 48, 32
-FOUND_PER_FACT = 512
-# Wrong guesses that every rule starts with, so that two lucky hits do not make a certain rule.
-DOUBT = 3.0
-# A source from which a rule reaches more entities than this counts as if it reached this many.
-BUSIEST = 16
-
-
-class Rules(NamedTuple):
-    first_rule: Ids  # [relations + 1]
-    body: Ids  # [rules, LONGEST] relations, padded with -1
-    precision: Floats  # [rules, 2] how often an entity that it reaches is an answer; and the end of a random walk
-
-
-def mine(graph: Graph, stage: Stage, rng: np.random.Generator, effort: float) -> Rules:
-    source, relation, answer = graph.edges(rng.permutation(len(graph.neighbour)))
-    groups = np.split(
-        np.argsort(relation, kind="stable"), np.cumsum(np.bincount(relation, minlength=graph.relations))[:-1]
-    )
-    size = int(np.clip(min(effort**0.5 * SAMPLED, stage.seconds * SAMPLED_PER_SECOND) / graph.relations, *PER_RELATION))
-    found = stage.map(
-        lambda r: _mine(graph, r, source[groups[r][:size]], answer[groups[r][:size]]),
-        range(graph.relations),
-        least=graph.relations,
-    )
-    bodies, precisions = zip(*found, strict=True)
-    return Rules(np.cumsum([0, *map(len, bodies)]), np.concatenate(bodies), np.concatenate(precisions))
+FEATURES = fields(
+    *(f"{which}_of_{length}" for which in ("best", "all") for length in range(1, LONGEST + 1)),  # rule precisions
+    "best",
+    "second",
+    "paths",  # each rule's precision times its number of paths
+    "best_walk",  # the chance that a walk from the source ends at the target, times how often that is right
+    "all_walks",
+    "best_walk_back",
+    "all_walks_back",
+    "best_both_ways",  # the two chances' geometric mean, times the precision
+    "all_both_ways",
+)
+# How many neighbours are tried: at the first step of a path of three, and where two slots are compared.
+FIRST_STEPS, COMPARED = 6, 16
 
 
-def _mine(graph: Graph, relation: int, sources: Ids, answers: Ids) -> tuple[Ids, Floats]:
-    """The best rules for a relation, found on a sample of its facts."""
-    base = (graph.relations + 1,) * LONGEST
-    found = np.empty((len(sources) * FOUND_PER_FACT, LONGEST + 1), np.int64)
-    marks = np.full(graph.entities, -1), np.empty((AT_ANSWER, 2), np.int64)
-    found = found[: _connect(graph, relation, sources, answers, *marks, found)]
-    keys, which = np.unique(np.ravel_multi_index(tuple(found[:, :LONGEST].T + 1), base), return_inverse=True)
-    votes = np.bincount(which, found[:, LONGEST] ** -0.5)
-    bodies = np.stack(np.unravel_index(keys[np.argsort(-votes)], base), 1) - 1
-    length = (bodies >= 0).sum(1)
-    bodies = np.concatenate([bodies[length == n][:TRIED] for n in range(1, LONGEST + 1)])
+class Slots(NamedTuple):
+    """The slots of a fact's two ends, by relation."""
 
-    sums = np.zeros((len(bodies), 5))
-    _measure(graph, relation, np.unique(sources), bodies, Paths.blank(), np.zeros((2, graph.entities), np.int64), sums)
-    hits, reached, walk_hits, walks, worth = sums.T
-    best = np.argsort(-worth)[: min(KEPT, np.count_nonzero(worth))]
-    return bodies[best], np.c_[hits / (reached + DOUBT), walk_hits / (walks + DOUBT)][best]
+    slot: Ids  # [2, relations]
+    size: Ids  # [2, relations] 0 where there is none
 
 
-@compiled
-def _connect(graph: Graph, relation: int, sources: Ids, answers: Ids, first: Ids, links: Ids, found: Ids) -> int:
-    """Lists the paths from each source to its answer, as three relations and how much the path fans out."""
-    count = 0
-    for fact in range(len(sources)):
-        source, answer, full = sources[fact], answers[fact], count + FOUND_PER_FACT
-        for link, edge in enumerate(spread(all_edges(graph, answer), AT_ANSWER)):
-            if graph.neighbour[edge] != answer:
-                links[link, 0], links[link, 1] = edge, first[graph.neighbour[edge]]
-                first[graph.neighbour[edge]] = link
-        count = _arrive(graph, links, first[source], -1, -1, relation, found, count, full)
-        for depth in (2, 3):
-            for one in spread(all_edges(graph, source), AT_SOURCE):
-                near = graph.neighbour[one]
-                if near in (source, answer):
-                    continue
-                if depth == 2:
-                    count = _arrive(graph, links, first[near], one, -1, -1, found, count, full)
-                    continue
-                for two in spread(all_edges(graph, near), AT_NEIGHBOUR):
-                    far = graph.neighbour[two]
-                    if first[far] >= 0 and far != source and far != near:
-                        count = _arrive(graph, links, first[far], one, two, -1, found, count, full)
-        for edge in spread(all_edges(graph, answer), AT_ANSWER):
-            first[graph.neighbour[edge]] = -1
-    return count
+class PathRules:
+    features: ClassVar = tuple(FEATURES.names or ())
+
+    def __init__(self, material: Material) -> None:
+        graph = self._graph = material.graph
+        self._rules = material.rules
+        self._walking = PerThread(lambda: (Paths.blank(), Tally.blank(graph.entities)))
+        self._slots = PerThread(lambda: Slots(*np.zeros((2, 2, graph.relations), np.int64)))
+
+    def propose(self, sources: Ids, relations: Ids, k: int) -> list[Proposals]:
+        found = no_proposals(len(sources), min(k, MOST_PROPOSED))
+        _propose(self._graph, self._rules, *self._walking.buffer, sources, relations, found)
+        return [found]
+
+    def describe(self, ends: Records) -> Floats:
+        return rescaled(as_columns(self._apply(ends)[0], len(ends) // 2))
+
+    def reasons(self, ends: Records) -> Iterator[tuple[int, Reason]]:
+        cited = self._apply(ends)[1].tolist()
+        for number, (rule, *between) in enumerate(cited):
+            if rule != NOBODY:
+                (source, relation, *_), (target, *_) = ends[2 * number : 2 * number + 2].tolist()
+                body = [step for step in self._rules.body[rule, 0].tolist() if step >= 0]
+                nodes = [source, *between[: len(body) - 1], target]
+                facts = tuple(map(edge_fact, nodes, body, nodes[1:]))
+                hits, reached = self._rules.counts[rule]
+                path = _path([Name("entity", node) for node in nodes], body)
+                text = (*path, f", a path that holds in {hits:,} of {reached:,} cases checked")
+                variables = ["?x", *["?a", "?b"][: len(body) - 1], "?y"][:: -1 if relation & 1 else 1]
+                general = ("where ", *_path(variables, body))
+                yield number, Reason(True, float(self._rules.precision[rule, 0]), text, general, facts)
+
+    def _apply(self, ends: Records) -> tuple[Records, Ids]:
+        """The features of each fact; and its best rule, with the entities on one of that rule's paths."""
+        features, cited = np.zeros(len(ends) // 2, FEATURES), np.full((len(ends) // 2, LONGEST), NOBODY)
+        _describe(self._graph, self._rules, self._slots.buffer, ends, features, cited)
+        return features, cited
 
 
-@compiled
-def _arrive(
-    graph: Graph, links: Ids, link: int, one: int, two: int, barred: int, found: Ids, count: int, full: int
-) -> int:
-    """Ends the path of the edges `one` and `two` with each of a chain of links to the answer."""
-    while link >= 0 and count < full:
-        last, link = links[link, 0], links[link, 1]
-        if relation_of(graph, last) ^ 1 != barred:
-            found[count, :] = -1
-            length = 0
-            for edge in (one, two):
-                if edge >= 0:
-                    found[count, length] = relation_of(graph, edge)
-                    length += 1
-            found[count, length] = relation_of(graph, last) ^ 1
-            found[count, LONGEST] = graph.first_edge[graph.mirror[last] + 1] - graph.first_edge[graph.mirror[last]]
-            count += 1
-    return count
+def _path(nodes: list[Name] | list[str], body: list[int]) -> Phrase:
+    return listed(map(edge_phrase, nodes, body, nodes[1:]))
 
 
 @compiled
-def _measure(graph: Graph, relation: int, sources: Ids, bodies: Ids, paths: Paths, stamps: Ids, sums: Floats) -> None:
-    turn = 0
-    for source in sources:
-        start, stop = edge_range(graph, source, relation)
-        for edge in range(start, stop):
-            stamps[0, graph.neighbour[edge]] = source + 1
-        for rule in range(len(bodies)):
-            turn += 1
-            hits = reached = 0
-            for row in walk(graph, source, bodies[rule], paths):
-                entity = paths.entity[row]
-                hit, new = stamps[0, entity] == source + 1, stamps[1, entity] != turn
-                stamps[1, entity] = turn
-                hits += hit and new
-                reached += new
-                sums[rule, 2] += hit * paths.share[row]
-                sums[rule, 3] += paths.share[row]
-            if reached:
-                sums[rule, 0] += hits * min(1, BUSIEST / reached)
-                sums[rule, 1] += min(reached, BUSIEST)
-                sums[rule, 4] += hits / reached * (hits / (stop - start)) ** 0.5
+def _propose(
+    graph: Graph, rules: Rules, paths: Paths, tally: Tally, sources: Ids, relations: Ids, found: Proposals
+) -> None:
+    for question in range(len(sources)):
+        source, relation = sources[question], relations[question]
+        for back in range(2):
+            for rule in range(rules.first_rule[relation ^ back], rules.first_rule[(relation ^ back) + 1]):
+                precision = rules.precision[rule, 0]
+                for path in walk(graph, source, rules.body[rule, back], paths):
+                    add(tally, paths.entity[path], precision * (paths.share[path] + precision / 4))
+        elect(graph, source, relation, tally, found.entity[question], found.vote[question])
 
 
 @compiled
-def apply(graph: Graph, rules: Rules, source: int, relation: int, paths: Paths, notes: Notes) -> None:
-    """Notes what the rules say. The stored answers must be noted already, and nothing else."""
-    stored = notes.entity[0]
-    for rule in range(rules.first_rule[relation], rules.first_rule[relation + 1]):
-        body, confidence, walk_precision = rules.body[rule], rules.precision[rule, 0], rules.precision[rule, 1]
-        length = (body[1] >= 0) + (body[2] >= 0)
-        reached = hits = 0
-        for path in walk(graph, source, body, paths):
-            row = note(notes, paths.entity[path])
-            values = notes.values[row]
-            if not notes.sums[paths.entity[path]]:
-                hits += 0 < row <= stored
-                values[columns.SECOND_RULE] = max(values[columns.SECOND_RULE], min(confidence, values[columns.RULE]))
-                argue(notes, row, 0, confidence, edges_to(paths, path))
-            reached = tally(notes, reached, paths.entity[path], paths.share[path])
-            values[columns.PATHS] += confidence
-        local = (hits + DOUBT * confidence) / (reached + DOUBT)
-        for entity in notes.counted[:reached]:
-            values, walked = notes.values[notes.row_of[entity]], walk_precision * notes.sums[entity]
-            notes.sums[entity] = 0
-            values[columns.BEST_RULE + length] = max(values[columns.BEST_RULE + length], confidence)
-            values[columns.ALL_RULES + length] += confidence
-            values[columns.BEST_WALK] = max(values[columns.BEST_WALK], walked)
-            values[columns.ALL_WALKS] += walked
-            values[columns.BEST_LOCAL] = max(values[columns.BEST_LOCAL], local)
-            values[columns.ALL_LOCAL] += local * local
+def _describe(graph: Graph, rules: Rules, slots: Slots, ends: Records, features: Records, cited: Ids) -> None:
+    for fact in range(len(features)):
+        source, target, of = ends[2 * fact], ends[2 * fact + 1], features[fact]
+        _list_slots(graph, source, slots.slot[0], slots.size[0], True)
+        _list_slots(graph, target, slots.slot[1], slots.size[1], True)
+        for rule in range(rules.first_rule[source.relation], rules.first_rule[source.relation + 1]):
+            body = rules.body[rule]
+            if not (slots.size[0, body[0, 0]] and slots.size[1, body[1, 0]]):
+                continue
+            paths, there, back, first, second = _paths(graph, slots, source, target, body)
+            if not paths:
+                continue
+            precision = rules.precision[rule, 0]
+            if body[0, 1] < 0:
+                of.best_of_1, of.all_of_1 = max(of.best_of_1, precision), of.all_of_1 + precision
+            elif body[0, 2] < 0:
+                of.best_of_2, of.all_of_2 = max(of.best_of_2, precision), of.all_of_2 + precision
+            else:
+                of.best_of_3, of.all_of_3 = max(of.best_of_3, precision), of.all_of_3 + precision
+            if precision > of.best:
+                cited[fact, 0], cited[fact, 1], cited[fact, 2] = rule, first, second
+            of.best, of.second = max(of.best, precision), max(of.second, min(of.best, precision))
+            of.paths += precision * paths
+            there, back, both = there * rules.precision[rule, 1], back * precision, (there * back) ** 0.5 * precision
+            of.best_walk, of.all_walks = max(of.best_walk, there), of.all_walks + there
+            of.best_walk_back, of.all_walks_back = max(of.best_walk_back, back), of.all_walks_back + back
+            of.best_both_ways, of.all_both_ways = max(of.best_both_ways, both), of.all_both_ways + both
+        _list_slots(graph, source, slots.slot[0], slots.size[0], False)
+        _list_slots(graph, target, slots.slot[1], slots.size[1], False)
+
+
+@compiled
+def _list_slots(graph: Graph, end: Record, slot_of: Ids, size_of: Ids, present: bool) -> None:
+    for slot in range(graph.first_slot[end.entity], graph.first_slot[end.entity + 1]):
+        relation = graph.slot_key[slot] - end.entity * len(graph.loops)
+        slot_of[relation], size_of[relation] = slot, visible_size(graph, end, slot, relation) if present else 0
+
+
+@compiled
+def _paths(
+    graph: Graph, slots: Slots, source: Record, target: Record, body: Ids
+) -> tuple[float, float, float, int, int]:
+    """How many paths follow the body; the chance of a walk there, and of one back; and the entities on one path."""
+    out, into = slot_edges(graph, slots.slot[0, body[0, 0]]), slot_edges(graph, slots.slot[1, body[1, 0]])
+    leaving, arriving = slots.size[0, body[0, 0]], slots.size[1, body[1, 0]]
+    if body[0, 1] < 0:
+        linked = find_edge(graph, out, target.entity) >= 0 and not is_hidden(source, body[0, 0], target.entity)
+        return 1.0 * linked, 1 / leaving, 1 / arriving, NOBODY, NOBODY
+    barred = source.entity, target.entity, _hidden_in(source, body[0, 0]), _hidden_in(target, body[1, 0])
+    if body[0, 2] < 0:
+        paths, there, back, middle = _meet(graph, out, into, barred)
+        return paths, there / leaving, back / arriving, middle, NOBODY
+    if leaving <= arriving:
+        paths, there, back, first, second = _bridge(graph, out, body[0, 1], into, barred)
+    else:
+        turned = barred[1], barred[0], barred[3], barred[2]
+        paths, back, there, second, first = _bridge(graph, into, body[1, 1], out, turned)
+    return paths, there / leaving, back / arriving, first, second
+
+
+@compiled
+def _hidden_in(end: Record, relation: int) -> int:
+    hidden: int = end.hidden if is_hidden(end, relation, end.hidden) else NOBODY
+    return hidden
+
+
+@compiled
+def _bridge(
+    graph: Graph, near: tuple[int, int], relation: int, far: tuple[int, int], barred: tuple[int, int, int, int]
+) -> tuple[float, float, float, int, int]:
+    """The edges of a relation from one slot's neighbours to another's.
+
+    `barred` are the fact's two ends, and the hidden neighbour in the near slot and in the far one.
+    """
+    paths = there = back = 0.0
+    first = second = NOBODY
+    tried = spread(near, FIRST_STEPS)
+    for edge in tried:
+        entity = graph.neighbour[edge]
+        if (
+            entity != barred[0]
+            and entity != barred[1]
+            and entity != barred[2]
+            and has_relation(graph, entity, relation)
+        ):
+            onward = edge_range(graph, entity, relation)
+            count, onto, from_, met = _meet(graph, onward, far, (barred[0], barred[1], entity, barred[3]))
+            if count:
+                paths, first, second = paths + count, entity, met
+                there += onto / (onward[1] - onward[0])
+                back += from_ / slot_size(graph, graph.mirror[edge])
+    return paths * tried.step, there * tried.step, back * tried.step, first, second
+
+
+@compiled
+def _meet(
+    graph: Graph, near: tuple[int, int], far: tuple[int, int], barred: tuple[int, int, int, int]
+) -> tuple[float, float, float, int]:
+    """The neighbours that two slots share: how many, their chances of stepping on to either side, and one of them."""
+    count = there = back = 0.0
+    met, from_near = NOBODY, near[1] - near[0] <= far[1] - far[0]
+    tried, other = spread(near if from_near else far, COMPARED), far if from_near else near
+    for edge in tried:
+        entity = graph.neighbour[edge]
+        twin = find_edge(graph, other, entity)
+        if twin >= 0 and entity not in barred:
+            count, met = count + 1, entity
+            there += 1 / slot_size(graph, graph.mirror[twin if from_near else edge])
+            back += 1 / slot_size(graph, graph.mirror[edge if from_near else twin])
+    return count * tried.step, there * tried.step, back * tried.step, met

@@ -1,238 +1,193 @@
-"""Search over a query DAG: stored facts are followed at probability 1, and only the gaps are predicted."""
+"""Answers tree-shaped queries by beam search over single facts, as CQD does (Arakelyan et al. 2021).
 
-import math
+Stored facts are followed at probability 1, and only the gaps are predicted. At each variable the search first
+retrieves a shortlist, and then scores the facts that lead to it.
+"""
+
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from boxql.embed.boxes.model import DEEPEST
-from boxql.embed.evidence.statistics import LACKING_PER_STORED, chance_of_a_gap
-from boxql.embed.graph import Floats, Ids
-from boxql.embed.predict.features import BEST_BOXES, FLOOR, NEVER, Guesses, Links, normalize, supported
-from boxql.embed.predict.ranker import Features, Ranker
-from boxql.embed.queries import ONE_HOP, Queries, Shape, children, height
+from boxql.embed.boxes.index import Codes
+from boxql.embed.columns import stacked, taken
+from boxql.embed.evidence.box_fit import BoxFit
+from boxql.embed.evidence.source import NOBODY
+from boxql.embed.graph import Flags, Floats, Ids, ascending, rank_in_group, spans, undirected
+from boxql.embed.predict import blend
+from boxql.embed.predict.bindings import (
+    ENTAILED_FACT,
+    GUESSED_FACT,
+    PROBABILITY,
+    SETTLED,
+    STORED,
+    STORED_FACT,
+    Bindings,
+    both,
+)
+from boxql.embed.predict.link_predictor import ENTAILED, LinkPredictor
+from boxql.embed.predict.ranker import Network
+from boxql.embed.queries import ONE_HOP, Queries, children
 
 # From a variable: how many bindings new facts are predicted from, and how far below the best they may lie.
 BEAM, BEAM_DEPTH = 3, 0.2
 # It widens to this many for bindings that are this likely to lack a fact.
 WIDE_BEAM, LIKELY_GAP = 8, 0.5
-# How many predicted bindings have their stored facts followed. Stored bindings always have.
-FOLLOWED = 256
-# Where branches meet, at least this many likely entities get the ranker's attention in every branch.
-FOCUS = 48
-# While further entities are this likely, a query has many answers to find, and up to this many are ranked.
-CROWDED, CROWD = 0.04, 1000
-# Before ranking, any question is taken to lack at least this many answers.
-LACKING = 1 / 4
-# Past the candidates, odds fall with the boxes' probability to this power.
-TAIL_SLOPE = 0.9
-SUREST = 0.995
-# The blend is ranked for this many entities, and for all that the search gives more than this probability.
-BLENDED, NEGLIGIBLE = 256, 1e-3
-# The others keep their order, and get this log-factor.
-TAIL_DROP = -2.0
+# Entities that are scored: at least at the target, and at an inner variable.
+SHORTLIST, INNER_SHORTLIST = 48, 32
+# How many predicted bindings of an inner variable have their stored facts followed. Stored bindings always have.
+FOLLOWED = 128
+# While the end of its shortlist is this likely, a query has many answers to find, and up to this many are scored.
+CROWDED, CROWD = 0.05, 768
+# Measuring ranks this many answers. A lower one would add next to nothing to the MRR.
+MEASURED = 100
+# Each round lengthens the shortlist this many times.
+GROWTH = 4
+# In choosing a shortlist: the promise of an entity that a branch does not propose, and the weight of the query's box.
+UNPROPOSED, BOX_WEIGHT = 1e-3, 0.4
 
 
-def blend_ranker() -> Ranker:
-    return Ranker(2 * DEEPEST, of_question=9, of_candidate=8, width=32)
-
-
-def probability(logit: Tensor) -> Tensor:
-    """It stays below SUREST, and keeps the order of the surest."""
-    return torch.sigmoid(logit) * (SUREST - 0.02 * torch.sigmoid(-logit / 4))
-
-
-@dataclass(frozen=True)
-class Reach:
-    """What the search knows of one variable. Both are [queries, entities]."""
-
-    log_p: Tensor  # 0 for stored bindings, and -inf for impossible ones
-    supported: Tensor  # whether stored facts lead to the entity, by a rule or from a binding
-
-    @cached_property
-    def stored(self) -> Tensor:
-        return self.log_p == 0
-
-
-class Sources(NamedTuple):
-    """Bindings that edges start from. Each edge of each query is one *lane*."""
-
-    lane: Ids
+class Answers(NamedTuple):
+    query: Ids
     entity: Ids
-    weight: Floats  # the probability of the binding
+    confidence: Floats  # 1 where stored
+    stored: Flags
+
+
+class Reached(NamedTuple):
+    bindings: Bindings
+    rank: Ids  # each one's place in its query's shortlist, or -1 if it is settled
+    box: Codes | None  # of the whole query, if that is more than one hop
 
 
 @dataclass(frozen=True)
-class Messages:
-    """The edges into one variable, before their candidates are ranked."""
+class BeamSearch:
+    links: LinkPredictor
+    boxes: BoxFit
+    blend: Network
 
-    followed: Tensor  # [lanes, entities] log of the chance that no stored edge brings the entity
-    lane: Tensor  # [guesses]
-    weight: Tensor  # [guesses] the probability of each one's source
-    guesses: Guesses
+    def answers(self, queries: Queries, top: int, minimum: float = 0, allowed: Ids | None = None) -> Answers:
+        """The stored answers, and predicted ones that include the best `top` from `minimum` up, as far as is known.
 
-    def rough(self) -> Tensor:
-        lacking = self.weight * (LACKING + LACKING_PER_STORED * self.guesses.stored)
-        guessed = self.guesses.log_p.clamp(min=-60).exp_().mul_(lacking[:, None]).clamp_(max=0.5)
-        return (-self.followed.expm1()).index_add_(0, self.lane, guessed).add_(1e-30).log_()
+        `allowed` ascends. No confidence depends on it, on `top` or on `minimum`.
+        """
+        everyone = self.links.graph.entities if allowed is None else len(allowed)
+        wanted, pending, parts = min(top + top // 4, everyone), np.arange(len(queries)), []
+        k = max(SHORTLIST, 0 if minimum else wanted)
+        while len(pending):
+            reached = self.reach(queries[pending], k, allowed)
+            found = self._blended(queries[pending], reached)
+            late = reached.rank >= k - k // 4
+            likely = np.bincount(found.query, late * found.confidence, len(pending)) / (k // 4)
+            enough = np.bincount(found.query, ~found.stored & (found.confidence > minimum), len(pending)) >= top
+            more = ~enough & (likely >= minimum / 4) | (likely > CROWDED) & (k < CROWD)
+            more &= k < everyone and bool(k < GROWTH * max(wanted, CROWD))
+            found = taken(found, ~more[found.query] & (found.confidence > 0))
+            parts.append(found._replace(query=pending[found.query]))
+            pending, k = pending[more], GROWTH * k
+        return stacked(parts)
 
+    def scorer(self, queries: Queries) -> torch.Tensor:
+        """[queries, entities] log-confidences for measuring, where models that score every entity are compared."""
+        found, scores = self.answers(queries, MEASURED), np.full((len(queries), self.links.graph.entities), -np.inf)
+        scores[found.query, found.entity] = np.log(found.confidence)
+        return torch.from_numpy(scores)
 
-@dataclass(frozen=True)
-class Blend:
-    """The search beside the R-GCN's box for the whole query."""
+    def intersecting(self, query: Queries) -> Ids:
+        """The entities whose boxes meet one query's. It takes a pass over them all."""
+        return np.flatnonzero(self.boxes.intersects(query) & self.links.present)
 
-    kind: Tensor  # [queries]
-    searched: Tensor  # [queries, entities] log-probabilities by the search, of the entities that are not stored
-    box: Tensor  # [queries, entities] their log-softmax by the box
-    unstored: Tensor  # [queries] the log of their share in the softmax over all
-    reach: Reach
-    biases: Tensor  # [entities]
-    shape: Shape
+    def reach(self, queries: Queries, k: int, allowed: Ids | None = None, node: int = 0) -> Reached:
+        """The bindings of a node. Each edge into it, of each query, is one *lane*, and all lanes go in one batch."""
+        behind, count, entities = children(queries.shape, node), len(queries), self.links.graph.entities
+        relations = queries.relations[:, [child - 1 for child in behind]].T.ravel()
+        sources = stacked([self._sources(queries, child, lane) for lane, child in enumerate(behind)])
+        followed, (beam, gaps) = self._follow(sources, relations), self._beam(sources, relations)
+        lane, source = np.divmod(beam.key, entities)
+        box = None if queries.shape == ONE_HOP or (node and len(behind) == 1) else self.boxes.encode(queries, node)
 
-    @cached_property
-    def mix(self) -> Tensor:
-        return self.searched.lerp(self.box, 0.2)
+        guessed = self.links.candidates(source, relations[lane], k if len(behind) == 1 else SHORTLIST)
+        promise = (beam.values[:, PROBABILITY] * gaps)[guessed.question] * guessed.promise
+        rough = Bindings(lane[guessed.question] * entities + guessed.entity, promise[:, None] * GUESSED_FACT)
+        rough = stacked([followed, rough]).any_way()
+        pool = self._pool(queries, rough.key, box, k, allowed)
+        lanes = pool + count * entities * np.arange(len(behind))[:, None]
+        values, query = rough.at(lanes), pool // entities
+        order = np.log(values[..., PROBABILITY] + UNPROPOSED * (len(behind) > 1) + 1e-9).sum(0)
+        if box:
+            order += BOX_WEIGHT * self.boxes.fit(box, query, pool % entities)
+        settled = values[..., SETTLED].all(0)
+        rank = np.where(settled, -1, rank_in_group(query, np.where(settled, -np.inf, order)))
 
-    def features(self, candidates: Tensor) -> Features:
-        searched, box = self.searched.gather(1, candidates), self.box.gather(1, candidates)
-        p, near, best = searched.exp(), searched.clamp(min=FLOOR), self.searched.amax(1).clamp(min=FLOOR)
-        of_candidate = [
-            near,
-            near - best[:, None],
-            p,
-            (1 - p).log_(),
-            box.clamp(min=FLOOR),
-            (box + self.unstored[:, None]).clamp_(min=FLOOR),
-            self.biases[candidates],
-            self.reach.supported.gather(1, candidates),
-        ]
-        size = torch.tensor([height(self.shape), self.shape.count(0), len(self.shape)]).clamp(max=DEEPEST)
-        of_question = [
-            *size[:, None].expand(-1, len(candidates)),
-            self.reach.stored.count_nonzero(1).log1p(),
-            (self.searched.clamp(min=-60).exp_().sum(1) + 1e-6).log(),
-            best,
-            self.box.amax(1).clamp(min=FLOOR),
-            self.unstored.clamp(min=FLOOR),
-            self.reach.supported.count_nonzero(1).log1p(),
-        ]
-        base = _squeezed(self.mix.gather(1, candidates))
-        return Features(self.kind, torch.stack(of_question, 1), torch.stack(of_candidate, 2), base)
-
-
-@dataclass(frozen=True)
-class Search:
-    links: Links
-    ranker: Ranker
-    blend: Ranker
-
-    def answers(self, queries: Queries, focus: Tensor | None = None) -> Reach:
-        """The confidence of every entity. Those in `focus` [queries, n] are ranked even if nothing proposes them."""
-        reach = self.reach(queries, 0, focus)
-        if queries.shape == ONE_HOP:
-            return reach
-        whole = self.whole_query(queries, reach)
-        notable = whole.searched > math.log(NEGLIGIBLE)
-        candidates = _best(whole.mix.masked_fill(notable, 0), notable.count_nonzero(1).add_(BLENDED))
-        ranked = probability(self.blend(whole.features(candidates))).log_()
-        log_p = _squeezed(whole.mix + TAIL_DROP).scatter_(1, candidates, ranked)
-        return Reach(torch.where(reach.stored | reach.log_p.isinf(), reach.log_p, log_p), reach.supported)
-
-    def whole_query(self, queries: Queries, reach: Reach) -> Blend:
-        model = self.links.model
-        box = self.links.scores(model.encode(queries))
-        all_boxes = box.logsumexp(1)
-        unstored = normalize(box.masked_fill_(reach.stored, NEVER)) - all_boxes
-        searched = reach.log_p.clamp(min=-200).masked_fill_(reach.stored, -200)
-        kind = model.kinds(queries) - self.links.graph.relations
-        return Blend(kind, searched, box, unstored, reach, model.biases.weight[:, 0], queries.shape)
-
-    def reach(self, queries: Queries, node: int = 0, focus: Tensor | None = None) -> Reach:
-        behind = children(queries.shape, node)
-        messages, by_edge = self._messages(queries, behind), (len(behind), len(queries), -1)
-        if focus is None:
-            focus = torch.empty(len(queries), 0, dtype=torch.int64)
-        if len(behind) == 1:
-            return self._deliver(messages, focus[messages.lane], deepen=True)
-        followed = messages.followed.view(by_edge).amax(0).isinf()
-        rough = messages.rough().view(by_edge).sum(0).masked_fill_(followed, NEVER)
-        counts = (rough > math.log(CROWDED)).count_nonzero(1).clamp_(FOCUS, CROWD)
-        focus = torch.cat([focus, _best(rough, counts)], 1)
-        lanes = self._deliver(messages, focus[messages.lane % len(queries)], deepen=False)
-        return Reach(lanes.log_p.view(by_edge).sum(0), lanes.supported.view(by_edge).amax(0))
-
-    def _sources(self, queries: Queries, node: int, lanes: Ids) -> tuple[Sources, Sources]:
-        """The bindings whose stored facts are followed, and the beam: those that most likely lack a fact."""
-        if node not in queries.shape:
-            anchors = Sources(lanes, queries.anchors[:, node], np.ones(len(queries), np.float32))
-            return anchors, anchors
-        log_p = self.reach(queries, node).log_p
-        best, entity = (part.numpy() for part in log_p.topk(min(FOLLOWED, log_p.shape[1])))
-        followed = (log_p.numpy() >= best[:, -1:].clip(min=-60)).nonzero()
-        relations, had = queries.relations[:, [node - 1]], queries.relations[:, [queries.shape.index(node)]] ^ 1
-        gaps = chance_of_a_gap(self.links.graph, self.links.evidence.habits, entity, relations, had)
-        beam = _beam(np.exp(best) * gaps)
-        return (
-            Sources(lanes[followed[0]], followed[1], np.exp(log_p.numpy()[followed])),
-            Sources(lanes[beam[0]], entity[beam], np.exp(best[beam])),
+        kept = rank < (max(k, FOLLOWED) if node else k)
+        open_ = (rank >= 0) & (rank < k) & (values[..., SETTLED] == 0)
+        ways = stacked(
+            [taken(followed, np.isin(followed.key, lanes[:, kept])), self._guess(beam, relations, lanes[open_])]
         )
+        return Reached(Bindings(pool[kept], reduce(both, ways.any_way().at(lanes[:, kept]))), rank[kept], box)
 
-    def _messages(self, queries: Queries, nodes: list[int]) -> Messages:
-        """All edges into a variable are scored in one batch."""
-        graph, relations = self.links.graph, queries.relations[:, [node - 1 for node in nodes]].T.ravel()
-        lanes = np.arange(len(relations)).reshape(len(nodes), -1)
-        parts = zip(*map(partial(self._sources, queries), nodes, lanes), strict=True)
-        stored, beam = (Sources(*map(np.concatenate, zip(*part, strict=True))) for part in parts)
-        step, reached = graph.follow(stored.entity, relations[stored.lane])
-        cells, weights = map(torch.from_numpy, (stored.lane[step] * graph.entities + reached, stored.weight[step]))
-        followed = torch.zeros(lanes.size * graph.entities).index_add_(0, cells, (-weights).log1p_())
-        lane, weight = map(torch.from_numpy, (beam.lane, beam.weight))
-        guesses = self.links.guess(beam.entity, relations[beam.lane])
-        return Messages(followed.view(lanes.size, -1), lane, weight, guesses)
+    def _sources(self, queries: Queries, node: int, branch: int) -> Bindings:
+        """The bindings of a node, as the start of one branch of each query."""
+        entities = self.links.graph.entities
+        if node in queries.shape:
+            found = self.reach(queries, INNER_SHORTLIST, None, node).bindings
+            found = taken(found, found.values[:, PROBABILITY] > 0)
+        else:
+            anchors = np.arange(len(queries)) * entities + queries.anchors[:, node]
+            found = Bindings(anchors, np.tile(STORED_FACT, (len(queries), 1)))
+        return found._replace(key=found.key + branch * len(queries) * entities)
 
-    def _deliver(self, messages: Messages, focus: Tensor, *, deepen: bool) -> Reach:
-        """For each lane, joins the ways to each entity by noisy-or. With `deepen`, crowded questions rank more."""
-        guesses, lane, weight = messages.guesses, messages.lane, messages.weight
-        p, supports, last = self._rank(guesses, focus, BEST_BOXES)
-        if deepen and len(crowded := (last * weight > CROWDED).nonzero()[:, 0]):
-            p[crowded], supports[crowded], _ = self._rank(guesses.take(crowded), focus[crowded], CROWD)
-        room = self.links.room(guesses).div_(p.sum(1)).clamp_(max=1)
-        supports = (messages.followed < 0).byte().index_add_(0, lane, supports.byte()).bool()  # bytes add faster
-        missed = messages.followed.index_add_(0, lane, p.mul_((-weight * room)[:, None]).log1p_())
-        return Reach(missed.expm1().neg_().clamp_(max=SUREST).log_().masked_fill_(missed.isinf(), 0), supports)
+    def _follow(self, sources: Bindings, relations: Ids) -> Bindings:
+        """What stored and entailed facts lead to."""
+        entities, ways = self.links.graph.entities, []
+        lane, source = np.divmod(sources.key, entities)
+        for follow, fact in ((self.links.graph.follow, STORED_FACT), (self.links.entailed, ENTAILED_FACT)):
+            step, reached = follow(source, relations[lane])
+            ways.append(Bindings(lane[step] * entities + reached, both(sources.values, fact)[step]))
+        return stacked(ways).any_way()
 
-    def _rank(self, guesses: Guesses, focus: Tensor, depth: int) -> tuple[Tensor, Tensor, Tensor]:
-        """Each entity's probability, whether a rule supports it, and the probability at the end of the best boxes."""
-        log_p = guesses.log_p
-        candidates, features = self.links.shortlist(guesses, focus, depth)
-        ranked = probability(self.ranker(features)).clamp_(min=1e-30)
-        # The tail goes on from the last of the best boxes that the ranker saw.
-        last = slice(-max(min(depth, log_p.shape[1]) // 4, 1), None)
-        level = (ranked[:, last].log() - TAIL_SLOPE * features.base[:, last]).median(1, keepdim=True).values
-        p = _squeezed(level.add(log_p, alpha=TAIL_SLOPE)).clamp_(-80, -3).exp_()
-        p.scatter_(1, candidates, ranked).mul_(log_p > NEVER / 4)
-        supports = torch.zeros_like(p, dtype=torch.bool).scatter_(1, candidates, supported(features))
-        return p, supports, ranked[:, last].mean(1)
+    def _beam(self, sources: Bindings, relations: Ids) -> tuple[Bindings, Floats]:
+        """The bindings that most likely lack a fact, and each one's chance of lacking it."""
+        lane, source = np.divmod(sources.key, self.links.graph.entities)
+        gaps = self.links.gaps(source, relations[lane])
+        chances = sources.values[:, PROBABILITY] * gaps
+        rank, best = rank_in_group(lane, chances), np.zeros(len(relations))
+        best[lane[rank == 0]] = chances[rank == 0]
+        rows = (rank < BEAM) & (chances >= BEAM_DEPTH * best[lane]) | (rank < WIDE_BEAM) & (chances >= LIKELY_GAP)
+        return taken(sources, rows), gaps[rows]
 
+    def _pool(self, queries: Queries, proposed: Ids, box: Codes | None, k: int, allowed: Ids | None) -> Ids:
+        """The keys to choose a shortlist from: what any lane proposes, and what lies nearest to the query's box."""
+        entities, starts = self.links.graph.entities, np.arange(len(queries))[:, None] * self.links.graph.entities
+        if allowed is not None and len(allowed) <= k:
+            return (starts + allowed).ravel()
+        pool = proposed % (len(queries) * entities)
+        if allowed is not None:
+            pool = pool[np.isin(pool % entities, allowed)]
+        elif not box or (queries.shape.count(0) == 1 and len(pool) >= 2 * k * len(queries)):
+            return ascending(pool)
+        nearest = self.boxes.nearest(box or self.boxes.encode(queries), 3 * k, allowed)[0]
+        return ascending(np.r_[pool, (starts + nearest)[nearest != NOBODY]])
 
-def _beam(gaps: Floats) -> tuple[Ids, Ids]:
-    """The row and the column of each binding that is kept."""
-    order = np.argsort(-gaps, kind="stable")[:, :WIDE_BEAM]
-    gaps, front = np.take_along_axis(gaps, order, 1), np.arange(order.shape[1]) < BEAM
-    row, place = ((gaps >= LIKELY_GAP) | front & (gaps >= BEAM_DEPTH * gaps[:, :1])).nonzero()
-    return row, order[row, place]
+    def _guess(self, beam: Bindings, relations: Ids, targets: Ids) -> Bindings:
+        """The ways by one predicted fact from the beam to these keys, which ascend."""
+        entities = self.links.graph.entities
+        lane, source = np.divmod(beam.key, entities)
+        step, place = spans(targets.searchsorted(lane * entities), targets.searchsorted((lane + 1) * entities))
+        facts = undirected(source[step], relations[lane[step]], targets[place] % entities)
+        new = ~self.links.is_stored(facts)
+        confidence = self.links.confidence(facts[new])
+        confidence[confidence == ENTAILED] = 0  # It has been followed already.
+        return Bindings(targets[place[new]], both(beam.values[step[new]], confidence[:, None] * GUESSED_FACT))
 
-
-def _best(scores: Tensor, counts: Tensor) -> Tensor:
-    """Each row's best `counts` columns, padded with its first. So what a query gets does not depend on its batch."""
-    columns = scores.topk(min(int(counts.max()), scores.shape[1])).indices
-    return columns.where(torch.arange(columns.shape[1]) < counts[:, None], columns[:, :1])
-
-
-def _squeezed(log_p: Tensor) -> Tensor:
-    """Keeps the order of tiny probabilities, and keeps them within the range of a float."""
-    return torch.maximum(log_p, (log_p + 30) / 20 - 30)
+    @torch.inference_mode()
+    def _blended(self, queries: Queries, reached: Reached) -> Answers:
+        key, values = reached.bindings
+        query, entity = np.divmod(key, self.links.graph.entities)
+        confidence, stored = values[:, PROBABILITY].copy(), values[:, STORED] > 0
+        if reached.box and (rows := (reached.rank >= 0) & (confidence > 0)).any():
+            inputs = blend.inputs(queries, self.boxes, reached.box, reached.bindings, rows, self.links.degrees)
+            confidence[rows] = blend.log_confidence(self.blend, inputs).exp().numpy()
+        return Answers(query, entity, np.where(stored, 1, confidence.clip(max=ENTAILED)), stored)

@@ -11,7 +11,7 @@ Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
-class Team:
+class Processes:
     """The default is one process on its own."""
 
     rank: int = 0

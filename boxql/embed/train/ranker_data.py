@@ -1,149 +1,161 @@
-"""What the rankers learn from: questions asked of the visible facts, labelled by the held-out ones."""
+"""What the ranker learns from: shortlists of candidates, with negative sampling.
+
+A held-out fact is scored as if it were missing, in the graph that has all other facts. So it looks just as a missing
+fact will when the model serves. Its rivals are the other candidates of its question. Questions about the graph as it
+is show how often facts that look so are absent.
+"""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
-from itertools import cycle, islice
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from boxql.embed.evidence.gather import PROPOSED
-from boxql.embed.graph import Floats, Graph, Ids, places, spans
-from boxql.embed.predict.beam_search import Search
-from boxql.embed.predict.features import BEST_BOXES, NEVER, Links
-from boxql.embed.predict.ranker import Features, Labelled
-from boxql.embed.queries import ONE_HOP, SHAPES, Queries, sample
-from boxql.embed.ranks import chunks, stored_answers
+from boxql.embed.columns import stacked, taken
+from boxql.embed.evidence.source import NOBODY
+from boxql.embed.graph import Flags, Floats, Graph, Ids, directed, rank_in_group, undirected
+from boxql.embed.predict.link_predictor import ENTAILED, LinkPredictor
 
-Job = Callable[[], Labelled]
-
-# Of each question, a lesson keeps this many held-out answers, draws from the tail, and candidates in all.
-ANSWERS, TAIL, CANDIDATES = 8, 12, 64
-# A question with many held-out answers is asked up to this many times, each with another sample of them.
-REPEATS = 100
-# How likely a question that suits nothing known of its entity is to be drawn, beside one that suits it.
-UNSUITED = 0.003
-# The share that is kept of the larger queries with nothing to find, since they teach less.
-IDLE_KEPT = 0.25
-QUERIES_PER_LESSON = 16
+# A shortlist has the first few candidates, one drawn from each stretch between these ranks, and some of all entities.
+STRETCHES = np.array([*range(11), 12, 15, 19, 25, 34, 48, 70, 105, 160, 250])
+AT_RANDOM, RETRIEVED = 3, 64
+QUESTIONS_AT_ONCE = 64
+# Pairs of an entity and a relation that open questions are drawn from.
+GRID = 3_000_000
+# An open question is drawn in proportion to its chance of a gap to this power, and stands for no more than so many.
+FAVOUR, HEAVIEST = 0.75, 100
 
 
-def link_lessons(links: Links, held: Graph, sources: Ids, relations: Ids, rng: np.random.Generator) -> list[Job]:
-    """These questions, which have held-out answers, and half as many that stand for all other questions."""
-    idle_sources, idle_relations, idle_weights = _idle_questions(links, held, len(sources) // 2 + 500, rng)
-    counts = np.bincount(held.follow(sources, relations)[0], minlength=len(sources))
-    repeats = (2 * counts // ANSWERS).clip(1, REPEATS)
-    weights = np.r_[(1 / repeats).repeat(repeats), idle_weights * len(sources) / len(held.slot_key)]
-    sources, relations = np.r_[sources.repeat(repeats), idle_sources], np.r_[relations.repeat(repeats), idle_relations]
-    order = rng.permutation(len(weights))
-
-    def lesson(rows: Ids, rng: np.random.Generator) -> Labelled:
-        guesses = links.guess(sources[rows], relations[rows])
-        answers = held.follow(sources[rows], relations[rows])
-        return _label(guesses.log_p, partial(links.shortlist, guesses), *answers, weights[rows], rng)
-
-    return [partial(lesson, order[rows], *rng.spawn(1)) for rows in chunks(len(order), held.entities)]
+class Questions(NamedTuple):
+    edge: Ids  # [n, 3] source, relation, and the held-out answer or NOBODY
+    tied: Flags  # whether all links between the two are held out
+    weight: Floats  # how much the question counts towards absolute odds. With 0 it only teaches an order
 
 
-def query_lessons(search: Search, full: Graph, count: int, rng: np.random.Generator) -> list[Job]:
-    """Queries of every shape, drawn from the visible facts alone, so that most have nothing to find."""
-    graph = search.links.graph
+class Shortlists(NamedTuple):
+    """Column 0 is the held-out answer. Where there is none, its weight is 0."""
 
-    def lesson(queries: Queries, rng: np.random.Generator) -> Labelled:
-        true, visible = (asked * graph.entities + x for asked, x in (stored_answers(g, queries) for g in (full, graph)))
-        asked, answers = np.divmod(np.setdiff1d(true, visible, assume_unique=True), graph.entities)
-        busy = np.bincount(asked, minlength=len(queries)) > 0
-        rows = np.flatnonzero(busy | (rng.random(len(queries)) < IDLE_KEPT) | (np.arange(len(queries)) == 0))
-        rows = rows[:QUERIES_PER_LESSON]
-        reach = search.reach(queries[rows])
-        whole = search.whole_query(queries[rows], reach)
-        mix = whole.mix.masked_fill(reach.stored | reach.log_p.isinf(), NEVER)
+    features: Tensor  # [questions, n, features]
+    predicate: Tensor  # [questions]
+    weight: Tensor  # [questions, n] how many entities each candidate stands for
+    question_weight: Tensor  # [questions]
+    unlinked: Tensor  # [questions, n]
 
-        def shortlist(extra: Tensor) -> tuple[Tensor, Features]:
-            searched = whole.searched.topk(min(PROPOSED, graph.entities)).indices
-            searched = searched[:, torch.arange(PROPOSED) % searched.shape[1]]
-            candidates = torch.cat([searched, extra, mix.topk(min(BEST_BOXES, graph.entities)).indices], 1)
-            return candidates, whole.features(candidates)
+    @property
+    def answered(self) -> Tensor:
+        return self.weight[:, 0] > 0
 
-        # A query with thousands of answers would otherwise drown the rest.
-        weights = np.where(busy, 1, 1 / IDLE_KEPT) / np.sqrt(
-            1 + np.bincount(visible // graph.entities, minlength=len(busy)) / 30
+
+def held_out_questions(links: LinkPredictor, facts: Ids, visible: Graph) -> Questions:
+    """Each fact from both ends. The odds are learned in the usual direction, where each question counts once."""
+    edge = directed(facts)
+    first, last = links.graph.ranges(edge[:, 0], edge[:, 1])
+    is_usual = links.statistics.usual[edge[:, 1] >> 1] == edge[:, 1]
+    return Questions(edge, np.tile(~_linked(visible, facts), 2), is_usual / (last - first))
+
+
+def open_questions(links: LinkPredictor, count: int, rng: np.random.Generator) -> Questions:
+    """A weighted sample of all questions in the usual direction."""
+    graph, usual = links.graph, links.statistics.usual
+    entity, relation = graph.slots()
+    filled = np.flatnonzero(usual[relation >> 1] == relation)
+    empty, share = _empty_slots(graph, np.flatnonzero(links.degrees), usual, rng)
+    asked = np.concatenate([np.c_[entity[filled], relation[filled]], empty])
+    stands_for = np.r_[np.ones(len(filled)), np.full(len(empty), 1 / share)]
+    return _drawn(asked, stands_for, stands_for * links.gaps(*asked.T.copy()) ** FAVOUR, count, rng)
+
+
+def questions_of_new_entities(links: LinkPredictor, new: Ids, truth: Graph, rng: np.random.Generator) -> Questions:
+    """`links` knows the new entities by their literals alone. Most of what they lack, they truly lack."""
+    facts = truth.facts()
+    edge = directed(facts[np.isin(facts[:, ::2], new).sum(1) == 1])
+    first, last = truth.ranges(edge[:, 0], edge[:, 1])
+    answered = Questions(edge, np.zeros(len(edge), bool), np.isin(edge[:, 0], new) / (last - first))
+    empty, share = _empty_slots(truth, new, np.arange(truth.relations), rng)
+    common = np.sqrt(links.statistics.askers[empty[:, 1], 0] + 1)
+    idle = _drawn(empty, np.full(len(empty), 1 / share), common, len(edge) // 4 + 1, rng)
+    return stacked([answered, idle])
+
+
+def _empty_slots(graph: Graph, entities: Ids, relations: Ids, rng: np.random.Generator) -> tuple[Ids, float]:
+    """Pairs of an entity and a relation with no stored answer, and what share of all such pairs they are."""
+    cells = len(entities) * len(relations)
+    row, column = np.divmod(
+        np.arange(cells) if cells <= GRID else np.sort(rng.integers(cells, size=GRID)), len(relations)
+    )
+    first, last = graph.ranges(entities[row], relations[column])
+    return np.c_[entities[row], relations[column]][first == last], len(row) / cells
+
+
+def _drawn(asked: Ids, stands_for: Floats, size: Floats, count: int, rng: np.random.Generator) -> Questions:
+    """Priority sampling (Duffield, Lund and Thorup 2007): by size, without replacement, and weighed without bias."""
+    priority = size / (1 - rng.random(len(size)))
+    threshold = np.partition(priority, -count - 1)[-count - 1] if count < len(size) else 0
+    rows = np.flatnonzero(priority > threshold)
+    weight = (stands_for[rows] * np.maximum(threshold / size[rows], 1)).clip(max=HEAVIEST)
+    return Questions(np.c_[asked[rows], np.full(len(rows), NOBODY)], np.zeros(len(rows), bool), weight)
+
+
+def _linked(graph: Graph, facts: Ids) -> Flags:
+    """Whether the graph has any link between each fact's two ends."""
+    source, _, target = graph.edges(np.arange(len(graph.neighbour)))
+    return np.isin(facts[:, 0] * graph.entities + facts[:, 2], source * graph.entities + target)
+
+
+@dataclass(frozen=True)
+class Sampler:
+    links: LinkPredictor
+    truth: Graph  # a fact in it is no rival
+    judged: Flags  # [entities] those of which it is known what they lack
+
+    def jobs(self, questions: Questions, rng: np.random.Generator) -> list[Callable[[], Shortlists]]:
+        order = rng.permutation(len(questions.edge))
+        parts = np.array_split(order, -(-len(order) // QUESTIONS_AT_ONCE)) if len(order) else []
+        return [partial(self.shortlists, taken(questions, rows), *rng.spawn(1)) for rows in parts]
+
+    def shortlists(self, questions: Questions, rng: np.random.Generator) -> Shortlists:
+        source, relation, answer = questions.edge.T.copy()
+        rivals, weight = self._rivals(source, relation, rng)
+        target, weight = np.c_[answer.clip(min=0), rivals], np.c_[answer != NOBODY, weight]
+        count, width = target.shape
+        facts = undirected(source.repeat(width), relation.repeat(width), target.ravel())
+        is_rival = ~self.truth.has(facts) & self.judged[target.ravel()] & (weight.ravel() > 0)
+        # A held-out answer is still in the graph, where a ruling might take it for a reason to forbid its rivals.
+        open_ = (answer == NOBODY).repeat(width)
+        ruled = self.links.ruled(facts[is_rival])
+        is_rival[is_rival] = np.where(open_[is_rival], np.isnan(ruled), ruled != ENTAILED)
+        is_rival &= self.links.possible(facts)
+        weight[:, 1:] *= is_rival.reshape(count, width)[:, 1:]
+
+        # The source lacks the answer in every row of its question, and the answer lacks the source.
+        hidden = np.stack([answer[:, None].repeat(width, 1), np.full_like(target, NOBODY)], 2)
+        hidden[:, 0, 1] = source
+        hidden[(answer == NOBODY) | self.links.unlinked(questions.edge.clip(min=0))] = NOBODY
+        hidden = np.where((relation & 1 == 1)[:, None, None], hidden[..., ::-1], hidden).reshape(-1, 2)
+        used = weight.ravel() > 0
+        described = self.links.features(self.links.ends(facts[used], hidden[used], questions.tied.repeat(width)[used]))
+        features = torch.zeros(count * width, described.shape[1], dtype=torch.float16)
+        features[used] = torch.from_numpy(described).half()
+        return Shortlists(
+            features.view(count, width, -1),
+            torch.from_numpy(relation >> 1),
+            torch.from_numpy(weight).float(),
+            torch.from_numpy(questions.weight).float(),
+            torch.from_numpy(self.links.unlinked(facts)).view(count, width),
         )
-        kept = np.isin(asked, rows)
-        return _label(mix, shortlist, np.searchsorted(rows, asked[kept]), answers[kept], weights[rows], rng)
 
-    shapes = islice(cycle(shape for shape in SHAPES.values() if shape != ONE_HOP), count)
-    drawn = (sample(graph, shape, 3 * QUERIES_PER_LESSON, rng).queries for shape in shapes)
-    return [partial(lesson, queries, *rng.spawn(1)) for queries in drawn if len(queries)]
-
-
-def _idle_questions(links: Links, held: Graph, count: int, rng: np.random.Generator) -> tuple[Ids, Ids, Floats]:
-    """Questions with no held-out answer, and how many each stands for. Plausible ones are drawn most."""
-    graph, together = links.graph, links.evidence.habits.together
-    suits = together + UNSUITED
-    suits = suits + np.diag(suits.sum(0))
-    suits = suits / suits.sum(0)  # a column is a distribution over the relations to ask about
-    entity, own = graph.slots()
-    slots = rng.integers(len(entity), size=count)
-    sources, relations = entity[slots], np.empty(count, np.int64)
-    for relation in np.unique(own[slots]):
-        rows = np.flatnonzero(own[slots] == relation)
-        relations[rows] = rng.choice(graph.relations, len(rows), p=suits[:, relation])
-    asked, slot = spans(graph.first_slot[sources], graph.first_slot[sources + 1])
-    draws = count / len(entity) * np.bincount(asked, suits[relations[asked], own[slot]])
-    idle = ~np.isin(sources * graph.relations + relations, held.slot_key)
-    return sources[idle], relations[idle], 1 / draws[idle]
-
-
-def _label(
-    log_p: Tensor,
-    shortlist: Callable[[Tensor], tuple[Tensor, Features]],
-    asked: Ids,
-    answers: Ids,
-    weights: Floats,
-    rng: np.random.Generator,
-) -> Labelled:
-    """A weighted sample of all entities, so that the odds learned from it hold for any entity.
-
-    It has three parts: the held-out answers, the false ones among the usual candidates, and draws from the rest.
-    """
-    questions, entities = log_p.shape
-    rows = np.arange(questions)[:, None]
-    count = np.bincount(asked, minlength=questions)[:, None]
-    shown = np.zeros((questions, ANSWERS), np.int64)
-    shuffled = np.argsort(asked + rng.random(len(asked)))
-    shown[asked, places(asked) % ANSWERS] = answers[shuffled]
-    mass = (log_p / 3).clamp_(min=-60).exp_()
-    sums = mass.cumsum(1)
-    tail = torch.searchsorted(sums, torch.from_numpy(rng.random((questions, TAIL), np.float32)) * sums[:, -1:])
-    candidates, features = shortlist(torch.cat([torch.from_numpy(shown), tail], 1))
-
-    place = np.arange(candidates.shape[1]) - PROPOSED
-    of_answers, of_tail = (place >= 0) & (place < ANSWERS), (place >= ANSWERS) & (place < ANSWERS + TAIL)
-    usual = ~(of_answers | of_tail)
-    keys = candidates.numpy() + rows * entities
-    true = np.isin(keys, asked * entities + answers)
-    listed, first = np.unique(keys[:, usual], return_index=True)
-    weight = np.zeros(keys.shape)
-    weight[:, usual] = np.bincount(first, minlength=questions * usual.sum()).reshape(questions, -1)
-    weight[:, of_tail] = (sums[:, -1:] / mass.gather(1, tail)).numpy() / TAIL * ~np.isin(keys[:, of_tail], listed)
-    weight *= ~true
-    weight[:, of_answers] = (np.arange(ANSWERS) < count) * np.maximum(count / ANSWERS, 1)
-    weight *= log_p.numpy()[rows, candidates] > NEVER / 4
-
-    # Priority sampling keeps the front of both lists, thins out the rest, and weighs up what it keeps without bias.
-    size = np.where(usual, 1 / (4 + np.where(place < 0, place + PROPOSED, abs(place - ANSWERS - TAIL))), 1e9)
-    priority = size * (weight > 0) / (1 - rng.random(keys.shape))
-    *_, threshold = (order := np.argsort(-priority)[:, : CANDIDATES + 1]).T
-    weight *= np.maximum(priority[rows, threshold[:, None]] / size, 1) * weights[:, None]
-    kept = order[:, :-1]
-    features = _picked(features, torch.from_numpy(kept))
-    features = replace(features, candidate=features.candidate.half())
-    return Labelled(features, torch.from_numpy(true[rows, kept]), torch.from_numpy(weight[rows, kept]).float())
-
-
-def _picked(features: Features, columns: Tensor) -> Features:
-    rows = torch.arange(len(columns))[:, None]
-    return replace(features, candidate=features.candidate[rows, columns], base=features.base[rows, columns])
+    def _rivals(self, source: Ids, relation: Ids, rng: np.random.Generator) -> tuple[Ids, Floats]:
+        """[questions, n] entities, and how many each stands for."""
+        count, entities = len(source), self.links.graph.entities
+        question, entity, promise = self.links.candidates(source, relation, RETRIEVED)
+        rank = rank_in_group(question, promise)
+        ranked, kept = np.full((count, STRETCHES[-1]), NOBODY), rank < STRETCHES[-1]
+        ranked[question[kept], rank[kept]] = entity[kept]
+        drawn = np.take_along_axis(ranked, rng.integers(STRETCHES[:-1], STRETCHES[1:], (count, len(STRETCHES) - 1)), 1)
+        others = rng.integers(entities, size=(count, AT_RANDOM))
+        unlisted = (others[..., None] != ranked[:, None]).all(2)
+        weight = np.c_[np.diff(STRETCHES) * (drawn != NOBODY), entities / AT_RANDOM * unlisted]
+        return np.c_[drawn.clip(min=0), others], weight

@@ -1,5 +1,6 @@
 """Splits facts into those that a model may see and those that it is judged on."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,22 +8,24 @@ import numpy as np
 from scipy import sparse
 
 from boxql.embed.graph import Flags, Graph, Ids, among, directed, row_keys
-from boxql.embed.queries import Examples, Queries, Shape, hide_variables, walks
+from boxql.embed.queries import Examples, Shape, hide_variables, walks
 from boxql.embed.ranks import stored_answers
 from boxql.errors import TooLittleData
 
 SHARE = 0.1
-# More held-out facts than this teach the rankers little more, and fewer than this say nothing.
+# More held-out facts than this teach the ranker little more, and fewer than this say nothing.
 MOST, FEWEST = 20_000, 10
 # Chance alone can make two predicates agree a little more than the missing rate allows.
 LEEWAY = 1.25
+# The missing rate that is assumed for this, since it is estimated only later.
+UNKNOWN_RATE = 0.05
 
 
 def choose(facts: int, rng: np.random.Generator) -> Flags:
     return rng.random(facts) < _rate(facts)
 
 
-def choose_like_missing(facts: Ids, missing_rate: float, rng: np.random.Generator) -> Flags:
+def choose_like_missing(facts: Ids, missing_rate: float | None, rng: np.random.Generator) -> Flags:
     """Chooses as facts seem to go missing. A fact that the graph always stores twice goes missing twice.
 
     If facts went missing one by one, a predicate and its inverse would disagree on about `missing_rate` of them. Where
@@ -35,10 +38,21 @@ def choose_like_missing(facts: Ids, missing_rate: float, rng: np.random.Generato
     sizes, agreement = both.diagonal(), np.zeros(both.shape[0])
     shares = both.data / np.maximum(sizes[both.row], sizes[both.col])
     np.maximum.at(agreement, both.row, shares * (both.row != both.col))
-    alone = LEEWAY * (1 - agreement[2 * facts[:, 1]]) / missing_rate
+    alone = LEEWAY * (1 - agreement[2 * facts[:, 1]]) / (missing_rate or UNKNOWN_RATE)
     unordered = np.minimum(*np.split(pair, 2))
     tied = rng.random(len(pair))[unordered] > alone
     return np.where(tied, (rng.random(len(pair)) < _rate(len(facts)))[unordered], choose(len(facts), rng))
+
+
+def choose_entities(degrees: Ids, described: Flags, share: float, links: float, rng: np.random.Generator) -> Ids:
+    """Entities with literals, to lose all their links and so stand for new ones. Hubs are never new."""
+    ordinary = described & (degrees > 0) & (degrees <= np.quantile(degrees[degrees > 0], 0.95))
+    chosen = rng.permutation(np.flatnonzero(ordinary))[: math.ceil(share * ordinary.sum())]
+    return chosen.compress(degrees[chosen].cumsum() <= links)
+
+
+def without(facts: Ids, entities: Ids) -> Ids:
+    return facts.compress(~np.isin(facts[:, ::2], entities).any(1), 0)
 
 
 def _rate(facts: int) -> float:
@@ -65,11 +79,6 @@ class Holdout:
             )
         full, visible, hidden = (Graph.of(part, entities, predicates) for part in (facts, facts[~held], facts[held]))
         return cls(full, visible, hidden, facts[held], _rate(len(facts)))
-
-    def links(self, slots: Ids) -> Examples:
-        """The held-out answers to these one-hop questions of `held`."""
-        sources, relations = (column[slots] for column in self.held.slots())
-        return Examples(Queries.one_hop(sources, relations), *self.held.follow(sources, relations))
 
     def queries(self, shape: Shape, tries: int, rng: np.random.Generator) -> Examples:
         """Sampled queries, each with one answer that needs a held-out fact."""

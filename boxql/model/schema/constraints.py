@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from boxql.embed.evidence.source import Phrase
 from boxql.embed.graph import Flags, Ids, ascending
 from boxql.model.schema.axioms import OWL, RDF, RDFS, SKOS, Axioms
 from boxql.model.schema.entailment import Entailment
 from boxql.model.schema.paths import Path, as_facts
-from boxql.model.schema.reason import Words
 
 # An axiom is trusted if no more than this share of the facts that it covers break it, plus a few: a single slip
 # makes two or three facts clash, which is a large share of a small graph.
@@ -40,7 +40,7 @@ class Constraint(ABC):
 
     entailment: Entailment
     relations: Iterable[int]
-    words: Words
+    words: Phrase
     _: KW_ONLY
     tolerance: float = TOLERANCE
     slips: int = SLIPS
@@ -48,7 +48,7 @@ class Constraint(ABC):
     @abstractmethod
     def violated(self, sources: Ids, targets: Ids) -> Flags: ...
 
-    def explain(self, source: int, target: int) -> tuple[Words, Ids]:
+    def explain(self, source: int, target: int) -> tuple[Phrase, Ids]:
         """The axiom, and the stored facts that a violation clashes with."""
         return self.words, NO_FACTS
 
@@ -83,9 +83,9 @@ class Excludes(Constraint):
     def violated(self, sources: Ids, targets: Ids) -> Flags:
         return self.entailment.holds(self.other, sources, targets)
 
-    def explain(self, source: int, target: int) -> tuple[Words, Ids]:
+    def explain(self, source: int, target: int) -> tuple[Phrase, Ids]:
         reason = self.entailment.reason(self.other, source, target)
-        return self.words, reason.facts if reason else NO_FACTS
+        return self.words, reason[1] if reason else NO_FACTS
 
 
 @dataclass(eq=False)
@@ -102,7 +102,7 @@ class Acyclic(Constraint):
             found[found] = ~paths.connects(self.equivalent, sources[found], targets[found])
         return found
 
-    def explain(self, source: int, target: int) -> tuple[Words, Ids]:
+    def explain(self, source: int, target: int) -> tuple[Phrase, Ids]:
         cycle = NO_FACTS if source == target else self.entailment.paths.between(self.upward, target, source)
         return self.words, as_facts(cycle)
 
@@ -119,7 +119,7 @@ class AtMost(Constraint):
         found: Flags = np.bincount(row, minlength=len(sources)) >= (self.limits(sources) if self.limits else self.most)
         return found
 
-    def explain(self, source: int, target: int) -> tuple[Words, Ids]:
+    def explain(self, source: int, target: int) -> tuple[Phrase, Ids]:
         others = self._others(np.array([source]), np.array([target]))[1][: self.most].tolist()
         edges = [self.entailment.paths.between(self._step, source, other) for other in others]
         return self.words, as_facts(np.concatenate([NO_FACTS, *edges]))
@@ -153,7 +153,7 @@ def property_constraints(entailment: Entailment, axioms: Axioms) -> Iterator[Con
     for p in axioms.subjects(RDF.type, OWL.FunctionalProperty):
         yield AtMost(entailment, below(relation(p)), (p, " has one value at most (owl:FunctionalProperty)"), 1)
     for p in axioms.subjects(RDF.type, OWL.InverseFunctionalProperty):
-        words: Words = ("no two subjects share a value of ", p, " (owl:InverseFunctionalProperty)")
+        words: Phrase = ("no two subjects share a value of ", p, " (owl:InverseFunctionalProperty)")
         yield AtMost(entailment, below(relation(p) ^ 1), words, 1)
     for p in axioms.subjects(RDF.type, OWL.IrreflexiveProperty):
         words = p, " links nothing to itself (owl:IrreflexiveProperty)"

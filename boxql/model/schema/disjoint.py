@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from boxql.embed.graph import Flags, Ids, ascending, compiled
+from boxql.embed.compiled import compiled
+from boxql.embed.evidence.source import Phrase
+from boxql.embed.graph import Flags, Ids, ascending
 from boxql.model.schema.axioms import OWL, RDF, RDFS, Axioms
 from boxql.model.schema.constraints import SLIPS, TOLERANCE, Constraint, EntityId
 from boxql.model.schema.entailment import Entailment
 from boxql.model.schema.paths import as_facts
-from boxql.model.schema.reason import Words
 from boxql.model.vocabulary import Numbering
 
 # A list of classes that are all disjoint is read up to here, since its pairs grow with the square.
@@ -106,10 +107,10 @@ class Disjoint(Constraint):
     def violated(self, sources: Ids, targets: Ids) -> Flags:
         return self._clashes(sources, targets)[1, :] >= 0
 
-    def explain(self, source: int, target: int) -> tuple[Words, Ids]:
+    def explain(self, source: int, target: int) -> tuple[Phrase, Ids]:
         entailment, terms, given = self.entailment, self.classes.terms.terms, self.classes.tally.given
         own, rival = self._clashes(np.array([source]), np.array([target]))[:, 0]
-        words: Words = ("nothing is both a ", terms[own], " and a ", terms[rival], " (owl:disjointWith)")
+        words: Phrase = ("nothing is both a ", terms[own], " and a ", terms[rival], " (owl:disjointWith)")
         if self.relation is not None:
             end, axiom = ("value", "rdfs:range") if self.relation & 1 else ("subject", "rdfs:domain")
             predicate = entailment.predicates.terms[self.relation >> 1]

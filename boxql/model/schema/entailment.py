@@ -7,45 +7,45 @@ from typing import NamedTuple
 import numpy as np
 from pyoxigraph import NamedNode
 
+from boxql.embed.evidence.source import Phrase, listed
 from boxql.embed.graph import Flags, Ids
 from boxql.model.schema.axioms import OWL, RDF, RDFS, Axioms
 from boxql.model.schema.paths import NONE, Path, Paths, as_facts, reverse
-from boxql.model.schema.reason import Reason, Words
 from boxql.model.schema.restrictions import restricted
 from boxql.model.vocabulary import Numbering
 
-_SAME: Words = ("what holds for one name of a thing holds for the others (owl:sameAs)",)
-_MEMBERS: Words = ("a member of a class is a member of its superclasses (rdfs:subClassOf)",)
-_INHERITED: Words = ("a class has the restrictions of its superclasses (rdfs:subClassOf)",)
+_SAME: Phrase = ("what holds for one name of a thing holds for the others (owl:sameAs)",)
+_MEMBERS: Phrase = ("a member of a class is a member of its superclasses (rdfs:subClassOf)",)
+_INHERITED: Phrase = ("a class has the restrictions of its superclasses (rdfs:subClassOf)",)
 
 
 class Rule(NamedTuple):
     path: Path
     relation: int  # that the path gives
-    chaining: Words = _SAME  # the axiom that allows more than one edge
+    chaining: Phrase = _SAME  # the axiom that allows more than one edge
 
 
 class Entailment:
     def __init__(self, paths: Paths, predicates: Numbering[NamedNode], axioms: Axioms) -> None:
         # Axioms also speak of predicates that no fact has. They get the next ids, in this copy.
         self.paths, self.predicates = paths, Numbering(predicates.terms)
-        self._narrower: dict[int, dict[int, Words]] = defaultdict(dict)
+        self._narrower: dict[int, dict[int, Phrase]] = defaultdict(dict)
         for narrow, wide, words in self._implications(axioms):
             self._narrower[wide].setdefault(narrow, words)
             self._narrower[wide ^ 1].setdefault(narrow ^ 1, words)
         self.transitive = [self.relation(p) for p in axioms.subjects(RDF.type, OWL.TransitiveProperty)]
         self.type, self.subclass, self._same = map(self.relation, (RDF.type, RDFS.subClassOf, OWL.sameAs))
-        self._below: dict[int, dict[int, tuple[Words, ...]]] = {}
+        self._below: dict[int, dict[int, tuple[Phrase, ...]]] = {}
         self._rules: dict[int, list[Rule]] = {}
         self.twins = paths.used(self.below(self._same))
 
     def relation(self, predicate: NamedNode) -> int:
         return 2 * self.predicates.add(predicate)
 
-    def below(self, relation: int) -> dict[int, tuple[Words, ...]]:
+    def below(self, relation: int) -> dict[int, tuple[Phrase, ...]]:
         """The relations that imply this one, itself included, each with the axioms that say so."""
         if relation not in self._below:
-            found: dict[int, tuple[Words, ...]] = {relation: ()}
+            found: dict[int, tuple[Phrase, ...]] = {relation: ()}
             for wide in (queue := [relation]):
                 for narrow, words in self._narrower.get(wide, {}).items():
                     if narrow not in found:
@@ -80,16 +80,17 @@ class Entailment:
         found: Flags = some == others
         return found | self.holds(self._same, some, others) if self.twins else found
 
-    def reason(self, relation: int, source: int, target: int, without: int = NONE) -> Reason | None:
+    def reason(self, relation: int, source: int, target: int, without: int = NONE) -> tuple[Phrase, Ids] | None:
+        """The axioms by which it follows, and the stored facts."""
         found = [(self.paths.between(rule.path, source, target, without), rule) for rule in self.rules(relation)]
         if not (found := [(edges, rule) for edges, rule in found if len(edges)]):
             return None
         edges, rule = min(found, key=lambda pair: len(pair[0]))
         used = edges[:, 1].tolist()
         axioms = self.below(relation)[used[0]] if len(used) == 1 else self._axioms(relation, rule, used)
-        return Reason(True, tuple(dict.fromkeys(axioms)), as_facts(edges))
+        return listed(dict.fromkeys(axioms), ", and "), as_facts(edges)
 
-    def _axioms(self, relation: int, rule: Rule, used: list[int]) -> Iterator[Words]:
+    def _axioms(self, relation: int, rule: Rule, used: list[int]) -> Iterator[Phrase]:
         """Those that a path of several edges rests on."""
         steps = self.below(rule.relation)
         proper = [r for r in used if r in steps or r not in self.twins]
@@ -98,7 +99,7 @@ class Entailment:
         yield from [rule.chaining] * (len(proper) > 1) + [_SAME] * (len(proper) < len(used))
         yield from self.below(relation)[rule.relation]
 
-    def _implications(self, axioms: Axioms) -> Iterator[tuple[int, int, Words]]:
+    def _implications(self, axioms: Axioms) -> Iterator[tuple[int, int, Phrase]]:
         relation = self.relation
         for p in axioms.subjects(RDF.type, OWL.SymmetricProperty):
             yield relation(p) ^ 1, relation(p), (p, " is symmetric (owl:SymmetricProperty)")

@@ -17,12 +17,12 @@ from typing import Any
 import numpy as np
 from pyoxigraph import BlankNode, Literal, NamedNode
 
+from boxql.embed.evidence.source import Phrase
 from boxql.embed.graph import Flags, Ids, ascending
 from boxql.model.schema.axioms import Stated
 from boxql.model.schema.constraints import UNLIMITED, AtMost, Constraint
 from boxql.model.schema.entailment import Entailment
 from boxql.model.schema.paths import NONE, as_facts
-from boxql.model.schema.reason import Words
 from boxql.store.labels import CALLED_NAME
 from boxql.store.names import local_name
 
@@ -48,7 +48,7 @@ class Lent(Constraint):
         found: Flags = (high != NONE) & ((low != sources) | (high != sources))
         return found
 
-    def explain(self, source: int, target: int) -> tuple[Words, Ids]:
+    def explain(self, source: int, target: int) -> tuple[Phrase, Ids]:
         paths, owner = self.entailment.paths, next(each for each in self.owners[:, target].tolist() if each != source)
         return self.words, as_facts(paths.between(paths.path(self.owning), owner, target))
 
@@ -68,7 +68,7 @@ class Joins:
     def constraints(self, relation: int) -> Iterator[Constraint]:
         entailment, predicate = self._entailment, self._entailment.predicates.terms[relation >> 1]
         if relation in self._owning:
-            words: Words = ("a value of ", predicate, " belongs to one owner")
+            words: Phrase = ("a value of ", predicate, " belongs to one owner")
             yield Lent(entailment, [relation], words, self._owners, self._owning, tolerance=2 * EXCEPTIONS, slips=0)
         slots = self._slots(relation)
         kinds, sizes = self._kinds[self._paths.slot_entity[slots]], self._sizes[slots]

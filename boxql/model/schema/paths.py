@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boxql.embed.graph import Flags, Graph, Ids, compiled, edge_range, spans
+from boxql.embed.compiled import compiled
+from boxql.embed.graph import Flags, Graph, Ids, edge_range, spans
 
 Path = Ids
 """[moves, 3] of state, relation and next state."""

@@ -1,4 +1,4 @@
-"""The schema of one dataset, asked in ids. Facts are [n, 3] arrays of subject, predicate and object."""
+"""The schema of one dataset as a ruling, asked in ids. Facts are [n, 3] arrays of subject, predicate and object."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from boxql.embed.evidence.source import Phrase, Reason
 from boxql.embed.graph import Flags, Graph, Ids, ascending, distinct
 from boxql.model.schema.axioms import Axioms, Stated
 from boxql.model.schema.constraints import NO_FACTS, Constraint, hierarchies, negative_assertions, property_constraints
@@ -13,7 +14,6 @@ from boxql.model.schema.disjoint import Classes
 from boxql.model.schema.entailment import Entailment
 from boxql.model.schema.joins import Joins
 from boxql.model.schema.paths import Paths, as_facts
-from boxql.model.schema.reason import Reason
 from boxql.model.schema.shapes import Shapes
 from boxql.model.vocabulary import Vocabulary
 
@@ -101,15 +101,17 @@ class Schema:
             found += [facts[self._violated(check, facts)] for check in checks]
         return distinct(np.concatenate(found))
 
-    def reason(self, fact: Ids) -> Reason | None:
-        """Why it is forbidden, or else why it is entailed."""
-        subject, predicate, object_ = map(int, fact)
-        facts = np.array([[subject, predicate, object_]])
-        for check in self._checks(predicate):
-            if self._violated(check, facts)[0]:
-                words, against = check.constraint.explain(*(int(end[0]) for end in check.ends(facts)))
-                return Reason(False, (words,), against)
-        return self._entailment.reason(2 * predicate, subject, object_, 2 * predicate)
+    def reasons(self, facts: Ids) -> Iterator[tuple[int, Reason]]:
+        """Why each is forbidden, or else why it is entailed. The words name only properties and classes."""
+        forbidden = self.forbids(facts)
+        for number in np.flatnonzero(forbidden | self.entails(facts)).tolist():
+            subject, predicate, object_ = facts[number].tolist()
+            if forbidden[number]:
+                fact = facts[number : number + 1]
+                check = next(check for check in self._checks(predicate) if self._violated(check, fact)[0])
+                yield number, _reason(False, *check.constraint.explain(*(int(end[0]) for end in check.ends(fact))))
+            elif found := self._entailment.reason(2 * predicate, subject, object_, 2 * predicate):
+                yield number, _reason(True, *found)
 
     def _entailed(self, predicates: Ids) -> Iterator[tuple[int, Ids]]:
         for predicate, rows in _by_predicate(predicates, self._may_entail):
@@ -130,6 +132,10 @@ class Schema:
         if check.is_learned and found.any():
             found[found] = ~self.entails(facts[found])
         return found
+
+
+def _reason(supports: bool, words: Phrase, facts: Ids) -> Reason:
+    return Reason(supports, 1, words, words, tuple(map(tuple, facts.tolist())))
 
 
 def _by_predicate(predicates: Ids, wanted: Flags) -> list[tuple[int, Ids]]:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from pyoxigraph import Literal, NamedNode
 
+from boxql.embed.evidence.source import Phrase
 from boxql.embed.graph import Flags, Ids
 from boxql.model.schema.axioms import OWL, RDF, RDFS, SH, Axioms
 from boxql.model.schema.constraints import NO_FACTS, UNLIMITED, AtMost, Constraint, EntityId
 from boxql.model.schema.entailment import Entailment
 from boxql.model.schema.paths import as_facts
-from boxql.model.schema.reason import Words
 
 Test = Callable[[Ids], Flags]
 
@@ -26,7 +26,7 @@ class OfClass(Constraint):
     def violated(self, sources: Ids, targets: Ids) -> Flags:
         return self.is_focus(sources) & ~self.is_member(targets)
 
-    def explain(self, source: int, target: int) -> tuple[Words, Ids]:
+    def explain(self, source: int, target: int) -> tuple[Phrase, Ids]:
         """The classes that the value has instead."""
         paths, type_ = self.entailment.paths, self.entailment.type
         classes = paths.reach(paths.path([type_]), np.array([target]), 3)[1].tolist()
@@ -66,7 +66,7 @@ class Shapes:
     def _is_active(self, shape: Any) -> bool:
         return Literal(True) not in self.axioms.objects(shape, SH.deactivated)
 
-    def _targets(self, shape: Any) -> Iterator[tuple[Words, Test]]:
+    def _targets(self, shape: Any) -> Iterator[tuple[Phrase, Test]]:
         objects = self.axioms.objects
         is_class = not {RDFS.Class, OWL.Class}.isdisjoint(objects(shape, RDF.type))
         for class_ in objects(shape, SH.targetClass) + [shape] * is_class:

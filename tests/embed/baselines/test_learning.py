@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
+from boxql.embed.baselines.catalog import untrained
 from boxql.embed.budget import Stage
-from boxql.embed.evaluation.contender import untrained
 from boxql.embed.graph import Graph, among, directed
 from boxql.embed.method import MODELS, Method
 from boxql.embed.queries import one_hop_batches

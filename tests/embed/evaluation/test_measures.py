@@ -6,8 +6,9 @@ import psutil
 import pytest
 import torch
 
-from boxql.embed.baselines.boxes import PaperBoxes, Settings, extent
+from boxql.embed.baselines.boxes import PaperBoxes, Settings
 from boxql.embed.baselines.page import TransE
+from boxql.embed.boxes.geometry import extent
 from boxql.embed.evaluation.calibration import calibration, everyday_questions
 from boxql.embed.evaluation.contender import Contender
 from boxql.embed.evaluation.overlap import overlap
@@ -62,7 +63,7 @@ def test_calibration_counts_hidden_answers_as_true_and_leaves_out_stored_ones(ho
 def test_precision_and_recall_are_those_of_boxes_that_meet(holdout):
     torch.manual_seed(0)
     model, examples = PaperBoxes(30, 6, Settings(offsets=5)), hard_queries(holdout, (0,), 40, np.random.default_rng(0))
-    (centre, offset), (centres, offsets) = extent(model.encode(examples.queries)), model.factors()
+    (centre, offset), (centres, offsets) = extent(model.encode(examples.queries)), extent(model.boxes(torch.arange(30)))
     met = ((centre[:, None] - centres).abs() <= offset[:, None] + offsets).all(2).numpy()
     guessed = met & ~answers(holdout.visible, examples.queries)
     found = overlap(model, examples, holdout)

@@ -4,6 +4,8 @@ import numpy as np
 from pyoxigraph import NamedNode, RdfFormat, Store
 
 from boxql.embed.graph import Graph
+from boxql.model.contents import Reader
+from boxql.model.options import TrainingOptions
 from boxql.model.schema.restrictions import restricted, simplified
 from boxql.model.schema.schema import Schema
 from boxql.model.vocabulary import Vocabulary
@@ -39,7 +41,7 @@ def times(count, template):
 class Asked:
     def __init__(self, text):
         store, vocabulary = store_of(text), Vocabulary()
-        self.stored = vocabulary.links(simplified(store), set())[:, :3]
+        self.stored = Reader(None, vocabulary, TrainingOptions()).links(simplified(store))[:, :3]
         self.entities, self.predicates = (
             [short(term) for term in numbering.terms] for numbering in (vocabulary.entities, vocabulary.predicates)
         )
@@ -63,5 +65,6 @@ class Asked:
         return set(self.texts(self.schema.breaches()))
 
     def reason(self, fact):
-        reason = self.schema.reason(self.ids(fact))
-        return reason and (reason.text(short), self.texts(reason.facts))
+        for _, reason in self.schema.reasons(self.ids(fact)[None]):
+            return "".join(map(short, reason.text)), self.texts(reason.facts)
+        return None

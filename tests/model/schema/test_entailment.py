@@ -49,9 +49,10 @@ def test_what_is_entailed_is_the_closure_and_each_reason_is_a_proof(seed):
     question, answer = asked.schema.follow(every[:, 2], 2 * every[:, 1] + 1)
     assert new(np.c_[answer, every[question, 1:]]) == expected
     for fact in sorted(expected)[:3]:
-        if (reason := asked.schema.reason(asked.ids(" ".join(fact)))).entailed:
+        ((_, reason),) = asked.schema.reasons(asked.ids(" ".join(fact))[None])
+        if reason.supports:
             cited = {tuple(text.split()) for text in asked.texts(reason.facts)}
-            assert reason.axioms
+            assert reason.text
             assert cited <= facts
             assert fact in closure(cited | axioms)
 

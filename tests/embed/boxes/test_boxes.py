@@ -3,7 +3,7 @@ import torch
 
 from boxql.embed.boxes.geometry import SHARPNESS, Boxes, closeness, entity_factors, query_factors, stretches
 from boxql.embed.boxes.growth import grown
-from boxql.embed.boxes.quantize import coded, product
+from boxql.embed.boxes.index import SCANNED, BoxIndex, Codes, all_scores
 from boxql.embed.boxes.rgcn import DIMENSIONS, BoxRGCN
 from boxql.embed.graph import Graph
 from boxql.embed.queries import Queries
@@ -56,10 +56,22 @@ def test_a_new_entity_with_many_neighbours_takes_no_more_than_its_share(random_f
 def test_coded_factors_give_nearly_the_true_product():
     torch.manual_seed(0)
     queries, factors = torch.randn(3, 384), torch.randn(50, 384) * torch.logspace(-3, 3, 50)[:, None]
-    error = product(queries, *coded(factors)) - queries @ factors.T
+    error = torch.tensor(all_scores(Codes.of(queries), Codes.of(factors, torch.zeros(50)))) - queries @ factors.T
     assert (error.abs() / factors.norm(dim=1)).max() < 0.04
 
 
 def test_the_largest_codes_do_not_overflow():
     ones = torch.ones(1, 3 * DIMENSIONS)
-    torch.testing.assert_close(product(ones, *coded(-ones)), -ones.sum(1, keepdim=True))
+    np.testing.assert_allclose(all_scores(Codes.of(ones), Codes.of(-ones, torch.zeros(1))), -3 * DIMENSIONS, rtol=1e-5)
+
+
+@torch.no_grad()
+def test_a_large_graph_is_scanned_in_part_and_still_gives_the_nearest_boxes():
+    torch.manual_seed(0)
+    model = BoxRGCN(30_000, 2)
+    model.centres.weight += torch.randn(200, DIMENSIONS).repeat(150, 1) / 3
+    index, queries = BoxIndex.of(model), Codes.of_queries(model.boxes(torch.arange(20)))
+    nearest = np.argsort(-all_scores(queries, index.codes))[:, :10]
+    for best, scanned in zip(nearest, index.scanned(queries, 10), strict=True):
+        assert len(scanned) < 1.5 * SCANNED
+        assert np.isin(best, scanned).all()

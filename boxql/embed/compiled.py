@@ -1,0 +1,28 @@
+"""Compiles the inner loops with numba."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# numba's cache sees a change to a function's own file only, though it has compiled in the functions and constants of
+# others. So each function is cached under a checksum of all files with compiled code.
+_SOURCES = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+_CHECKSUM = zlib.crc32(b"".join(source for source in _SOURCES if b"@compiled" in source))
+
+
+def compiled(function: Function) -> Function:
+    """For a function that allocates nothing. Without numba's runtime, calls do not count references to arrays.
+
+    `_nrt` is not public, so pyproject.toml holds numba to the releases that are tested.
+    """
+    function.__qualname__ += f"_{_CHECKSUM:08x}"
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp"}, "_nrt": False}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # No folder is writable, so every process compiles for itself.
+        return cast(Function, numba.njit(**options)(function))

@@ -1,0 +1,50 @@
+"""All that training learns, and how it becomes a predictor for a graph."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from boxql.embed.boxes.from_text import TextBoxes
+from boxql.embed.boxes.growth import grown
+from boxql.embed.boxes.index import BoxIndex
+from boxql.embed.boxes.model import BoxModel
+from boxql.embed.evidence.box_fit import BoxFit
+from boxql.embed.evidence.material import Material
+from boxql.embed.evidence.rule_mining import Rules
+from boxql.embed.evidence.sources import all_sources
+from boxql.embed.graph import Graph, Ids
+from boxql.embed.predict.beam_search import BeamSearch
+from boxql.embed.predict.link_predictor import LinkPredictor
+from boxql.embed.predict.ranker import Network, Ranker
+from boxql.embed.predict.rulings import Ruling
+from boxql.embed.statistics import Statistics
+from boxql.embed.text import Text
+
+
+@dataclass(frozen=True)
+class Learned:
+    boxes: BoxModel
+    index: BoxIndex
+    text_boxes: TextBoxes | None  # None if the graph had too few literals to learn from
+    rules: Rules
+    statistics: Statistics
+    ranker: Ranker
+    blend: Network
+    steps: int  # that the boxes took to stop improving
+
+    def search(self, graph: Graph, text: Text | None, rulings: Sequence[Ruling] = ()) -> BeamSearch:
+        material = Material(graph, text, self.statistics, self.rules, self.boxes, self.index)
+        links = LinkPredictor(graph, material.present, self.statistics, all_sources(material), self.ranker, rulings)
+        return BeamSearch(links, BoxFit(material), self.blend)
+
+    def placing(self, graph: Graph, text: Text | None, stale: Ids) -> Self:
+        """With boxes for the graph's new entities, and new boxes for the `stale` ones, from their links or literals."""
+        entities = np.union1d(stale, np.arange(len(self.index.codes.step), graph.entities))
+        if not len(entities):
+            return self
+        boxes = grown(self.boxes, graph, entities)
+        if self.text_boxes and text:
+            self.text_boxes.place(boxes, text, entities[graph.degrees[entities] == 0])
+        return replace(self, boxes=boxes, index=self.index.renewed(boxes, entities))

@@ -1,0 +1,143 @@
+"""Link prediction in three calls: retrieve candidates, give a fact its confidence, and give its reasons."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from boxql.embed import statistics
+from boxql.embed.evidence.source import NOBODY, Reason, Records, Source, ends_of
+from boxql.embed.graph import Flags, Floats, Graph, Ids, undirected
+from boxql.embed.predict.ranker import Ranker, log_probability
+from boxql.embed.predict.rulings import Ruling
+from boxql.embed.statistics import Statistics
+
+# The confidence of a fact that is entailed, and the bounds of the model's own.
+ENTAILED, SUREST, LOG_LEAST = 0.999, 0.995, -60
+# Facts that are described at once. Their features then fit the processor's cache.
+FACTS_AT_ONCE = 1024
+# A candidate's votes are weighed by its own chance of lacking such a fact, to this power.
+GAP_WEIGHT = 0.6
+
+
+class Candidates(NamedTuple):
+    """By question, and then by entity."""
+
+    question: Ids
+    entity: Ids
+    promise: Floats  # a rough share of its question's missing answers. It says what to score first
+
+
+@dataclass(frozen=True)
+class LinkPredictor:
+    """Facts are rows of subject, predicate and object. A question is a source and a relation."""
+
+    graph: Graph
+    present: Flags  # [entities] which have a link or a literal
+    statistics: Statistics
+    sources: Mapping[str, Source]
+    ranker: Ranker
+    rulings: Sequence[Ruling] = ()
+
+    def candidates(self, sources: Ids, relations: Ids, k: int) -> Candidates:
+        """For each question, some entities that are not stored answers. They are enough to choose the best k from."""
+        proposals = [found for source in self.sources.values() for found in source.propose(sources, relations, k)]
+        entities, votes = (np.concatenate(part, 1) for part in zip(*proposals, strict=True))
+        cells = (entities != NOBODY).nonzero()
+        keys, same = np.unique(cells[0] * self.graph.entities + entities[cells], return_inverse=True)
+        question, entity = np.divmod(keys, self.graph.entities)
+        promise = np.bincount(same, votes[cells]) * self.gaps(entity, relations[question] ^ 1) ** GAP_WEIGHT
+        return Candidates(question, entity, promise / (np.bincount(question, promise)[question] + 1e-30))
+
+    @torch.inference_mode()
+    def confidence(self, facts: Ids) -> Floats:
+        """The probability of each fact, or 0 if it is ruled out. A stored fact is judged as if it were not."""
+        found = np.empty(len(facts))
+        for start in range(0, len(facts), FACTS_AT_ONCE):
+            part = facts[start : start + FACTS_AT_ONCE]
+            lacks, fits = self.ranker.logits(
+                torch.from_numpy(self.features(self.ends(part))), torch.from_numpy(part[:, 1])
+            )
+            log_p = log_probability(lacks.double(), fits.double(), torch.from_numpy(self.unlinked(part)))
+            found[start : start + len(part)] = SUREST * log_p.clamp(min=LOG_LEAST).exp().numpy()
+        ruled = self.ruled(facts)
+        return np.where(np.isnan(ruled), found, ruled)
+
+    def ruled(self, facts: Ids) -> Floats:
+        """The confidence of each fact that is entailed or ruled out, and NaN where the ranker has the say."""
+        found = np.where(self.possible(facts), np.nan, 0)
+        for ruling in reversed(self.rulings):
+            found[ruling.entails(facts)] = ENTAILED
+            found[ruling.forbids(facts)] = 0
+        return found
+
+    def soundness(self, facts: Ids) -> Floats:
+        """The probability that each stored fact is true, and no slip. It is judged as if it were not stored."""
+        return self.confidence(facts)
+
+    def reasons(self, facts: Ids) -> list[list[Reason]]:
+        """For each fact, what speaks for it and against it, the strongest first."""
+        found: list[list[Reason]] = [[] for _ in facts]
+        ends = self.ends(facts)
+        given = [ruling.reasons(facts) for ruling in self.rulings]
+        for reasons in (*given, *(source.reasons(ends) for source in self.sources.values())):
+            for number, reason in reasons:
+                found[number].append(reason)
+        return [sorted(reasons, key=lambda reason: -reason.strength) for reasons in found]
+
+    def entailed(self, sources: Ids, relations: Ids) -> tuple[Ids, Ids]:
+        """The answers that a ruling entails and that are not stored, as (question number, answer) pairs."""
+        pairs = [pair for ruling in self.rulings if len((pair := ruling.follow(sources, relations))[0])]
+        if not pairs:
+            return sources[:0], sources[:0]
+        keys = np.unique(np.concatenate([asked * self.graph.entities + answer for asked, answer in pairs]))
+        asked, answers = np.divmod(keys, self.graph.entities)
+        facts = undirected(sources[asked], relations[asked], answers)
+        holds = (self.ruled(facts) == ENTAILED) & ~self.graph.has(facts) & self.possible(facts)
+        return asked[holds], answers[holds]
+
+    def is_stored(self, facts: Ids) -> Flags:
+        return self.graph.has(facts)
+
+    def gaps(self, entities: Ids, relations: Ids) -> Floats:
+        return statistics.chance_of_a_gap(self.graph, self.statistics, entities, relations)
+
+    def domain(self, relation: int) -> Ids:
+        """The entities that it makes sense to ask about."""
+        return statistics.domain(self.graph, self.statistics, relation)
+
+    def possible(self, facts: Ids) -> Flags:
+        """Both ends are in the graph, and differ unless the predicate has a stored loop."""
+        subject, predicate, object_ = facts.T
+        may_meet: Flags = (subject != object_) | self.graph.loops[2 * predicate]
+        return np.where(may_meet, self.present[subject] & self.present[object_], False)
+
+    def unlinked(self, facts: Ids) -> Flags:
+        """Whether an end is known by its literals alone."""
+        unlinked: Flags = (self.degrees[facts[:, 0]] == 0) | (self.degrees[facts[:, 2]] == 0)
+        return unlinked
+
+    def ends(self, facts: Ids, hidden: Ids | None = None, tied: Flags | bool = False) -> Records:
+        """`hidden` [n, 2] is the neighbour to leave out at each subject and object. By default that is the other."""
+        if hidden is None:
+            hidden = np.where(self.graph.has(facts)[:, None], facts[:, ::-2], NOBODY)
+        usual = self.statistics.usual[facts[:, 1]]
+        turned = (usual & 1 == 1)[:, None]
+        edges = np.where(turned, facts[:, ::-1], facts)
+        edges[:, 1] = usual
+        return ends_of(edges, np.where(turned, hidden[:, ::-1], hidden), tied)
+
+    def features(self, ends: Records) -> Floats:
+        """[facts, features] in the order of `sources.feature_names`."""
+        return np.concatenate([source.describe(ends) for source in self.sources.values()], 1)
+
+    @cached_property
+    def facts_of_predicates(self) -> Ids:
+        return np.bincount(self.graph.slots()[1], np.diff(self.graph.first_edge), self.graph.relations)[::2].astype(int)
+
+    @cached_property
+    def degrees(self) -> Ids:
+        return self.graph.degrees

@@ -1,0 +1,141 @@
+"""The stages that learn how far to trust each source of evidence."""
+
+import copy
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from boxql.embed.boxes.growth import inherit
+from boxql.embed.boxes.index import BoxIndex
+from boxql.embed.budget import Stage
+from boxql.embed.columns import stacked, taken
+from boxql.embed.evidence import rule_mining
+from boxql.embed.evidence.sources import feature_names
+from boxql.embed.graph import Graph
+from boxql.embed.learned import Learned
+from boxql.embed.predict import blend
+from boxql.embed.predict.beam_search import BeamSearch
+from boxql.embed.predict.ranker import Ranker
+from boxql.embed.queries import DEEP
+from boxql.embed.ranks import ranks
+from boxql.embed.statistics import Statistics
+from boxql.embed.train import blend_data, ranker_data, ranker_loss
+from boxql.embed.train.box_stages import place_unlinked
+from boxql.embed.train.loop import fit_network
+from boxql.embed.train.missing_rate import LEAST, missing_odds
+from boxql.embed.train.ranker_data import Sampler, Shortlists
+from boxql.embed.train.run import Run
+from boxql.embed.train.split import FEWEST, choose_entities, without
+
+# Open questions for each held-out fact, and the most. A small effort still learns from this many facts.
+OPEN_PER_HELD, MOST_OPEN, FEWEST_FACTS = 4, 24_000, 500
+# The entities that lose all their links, to stand for new ones: their share, and the most links that they may have.
+NEW_SHARE, NEW_LINKS = 0.1, 4000
+EPOCHS, FEWEST_STEPS, BATCH, RATE = 10, 240, 96, 6e-3
+# Batches of larger queries, for a graph of 100,000 facts or more; and how the blend learns from them.
+QUERY_BATCHES, BLEND_STEPS, BLEND_BATCH = 200, 400, 2048
+
+
+def mine_rules(run: Run, stage: Stage) -> None:
+    """On the visible facts, so that no held-out fact has spoken for the rules that are to find it."""
+    graph, start = run.holdout.full, run.start
+    statistics = Statistics.of(graph)
+    rules = rule_mining.mine(run.holdout.visible, statistics.usual, stage, run.rng, run.effort)
+    ranker, blender = Ranker(graph.relations // 2, len(feature_names(bool(run.text)))), blend.untrained()
+    if start:
+        inherit(ranker, start.learned.ranker)
+        inherit(blender, start.learned.blend)
+    text_boxes = place_unlinked(run.probe, graph, run.text)
+    run.learned = Learned(run.probe, BoxIndex.of(run.probe), text_boxes, rules, statistics, ranker, blender, run.steps)
+
+
+def gather_shortlists(run: Run, stage: Stage) -> None:
+    """If time runs out, a like share of each kind of question is done, so their weights still agree."""
+    holdout, rng = run.holdout, run.rng
+    links = run.learned.search(holdout.full, run.text, run.rulings(holdout.full)).links
+    drawn = run.held[1][: max(int(run.effort * len(run.held[1])), FEWEST_FACTS)]
+    # The ranker has no say in what a ruling settles, and so learns only from the rest, unless that is too little.
+    settled = ~np.isnan(replace(links, rulings=run.visible_rulings).ruled(drawn))
+    facts = drawn if np.sum(~settled) < FEWEST else drawn[~settled]
+    sampler = Sampler(links, holdout.full, links.degrees > 0)
+    held = sampler.jobs(ranker_data.held_out_questions(links, facts, holdout.visible), rng)
+    open_ = sampler.jobs(ranker_data.open_questions(links, min(OPEN_PER_HELD * len(facts), MOST_OPEN), rng), rng)
+    kinds = [held, open_, _jobs_of_new_entities(run)]
+    in_turn = sorted(
+        ((number / len(jobs), job) for jobs in kinds for number, job in enumerate(jobs)), key=lambda x: x[0]
+    )
+    done = stage.map(lambda job: job[1](), in_turn, least=4 * len(kinds))
+    run.shortlists = stacked(done, torch.cat)
+    run.held_share = holdout.rate * len(drawn) / len(holdout.held_facts)
+
+
+def _jobs_of_new_entities(run: Run) -> list[Callable[[], Shortlists]]:
+    full, degrees, most = run.holdout.full, run.holdout.full.degrees, max(run.effort * NEW_LINKS, FEWEST_FACTS)
+    if not run.text or not len(new := choose_entities(degrees, run.text.described, NEW_SHARE, most, run.rng)):
+        return []
+    graph, boxes = Graph.of(without(full.facts(), new), full.entities, full.relations // 2), copy.deepcopy(run.probe)
+    place_unlinked(boxes, graph, run.text)
+    statistics = Statistics.of(graph)._replace(usual=run.learned.statistics.usual)
+    index = run.learned.index.renewed(boxes, np.flatnonzero(graph.degrees == 0))
+    links = replace(run.learned, boxes=boxes, index=index, statistics=statistics).search(graph, run.text).links
+    return Sampler(links, full, degrees > 0).jobs(
+        ranker_data.questions_of_new_entities(links, new, full, run.rng), run.rng
+    )
+
+
+def fit_ranker(run: Run, stage: Stage) -> None:
+    """First as if next to nothing were missing, which lets the cleanest parts stand out, and then at the true rate."""
+    ranker, lists, rate = run.learned.ranker, run.shortlists, run.options.missing_rate
+    if not run.start:
+        ranker.standardize(lists.features[:2048][lists.weight[:2048] > 0])
+    steps = max(FEWEST_STEPS * run.effort**0.5, EPOCHS * len(lists.weight) / BATCH) / 2
+
+    def fit(half: Stage, learning_rate: float) -> None:
+        def loss(rows: torch.Tensor) -> torch.Tensor:
+            return ranker_loss.loss(ranker, taken(lists, rows), run.held_share)
+
+        fit_network(ranker, loss, len(lists.weight), BATCH, half.steps(steps), learning_rate * run.effort**0.5)
+
+    first, second = stage.halves()
+    ranker.log_missing.fill_(math.log(LEAST))
+    fit(first, RATE)
+    odds = rate / (1 - rate) if rate else missing_odds(ranker, lists, run.held_share)
+    ranker.log_missing[:] = torch.tensor(odds).log()
+    fit(second, RATE / 2)
+    del run.shortlists
+
+
+def fit_blend(run: Run, stage: Stage) -> None:
+    (gathering, fitting), network = stage.halves(0.8), run.learned.blend
+    search, shown = visible_search(run, run.learned)
+    count = run.effort * QUERY_BATCHES * min(1, (len(search.links.graph.neighbour) / 200_000) ** 0.5) + len(DEEP)
+    done = gathering.map(
+        lambda job: job(), blend_data.jobs(search, run.holdout.full, int(count), run.rng), least=len(DEEP)
+    )
+    if not done or not len((rows := stacked(done, torch.cat)).true):
+        return
+    if not run.start:
+        network.standardize(rows.features.clamp(min=-20))
+
+    def loss(batch: torch.Tensor) -> torch.Tensor:
+        return blend_data.loss(network, taken(rows, batch), shown)
+
+    steps = min(BLEND_STEPS, EPOCHS * len(rows.true) / BLEND_BATCH)
+    fit_network(network, loss, len(rows.true), BLEND_BATCH, fitting.steps(steps), RATE * run.effort**0.5)
+
+
+def validate(run: Run, stage: Stage) -> None:
+    run.reciprocal_ranks = 1 / ranks(visible_search(run, run.learned)[0].scorer, run.validation, run.holdout.full)
+
+
+def visible_search(run: Run, learned: Learned) -> tuple[BeamSearch, float]:
+    """On the graph without the held-out facts, which lacks that much more. And their share of all that it lacks."""
+    graph, ranker = run.holdout.visible, copy.deepcopy(learned.ranker)
+    held, missing = run.holdout.rate, float(ranker.log_missing.max().exp())
+    ranker.log_missing = ((ranker.log_missing.exp() + held) / (1 - held)).log()
+    statistics = Statistics.of(graph)._replace(usual=learned.statistics.usual)
+    search = replace(learned, ranker=ranker, statistics=statistics).search(graph, run.text, run.visible_rulings)
+    return search, held / (held + missing)

@@ -1,0 +1,97 @@
+"""What a training starts from, and what its stages hand on to each other."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from boxql.embed.boxes.model import BoxModel
+from boxql.embed.graph import Floats, Graph, Ids, directed
+from boxql.embed.learned import Learned
+from boxql.embed.predict.rulings import Ruling
+from boxql.embed.queries import Examples
+from boxql.embed.ranks import fact_questions
+from boxql.embed.text import Text
+from boxql.embed.train.distributed import Processes
+from boxql.embed.train.ranker_data import Shortlists
+from boxql.embed.train.split import Holdout
+
+# The held-out facts that the ranker does not learn from, and that the reported quality is measured on.
+VALIDATION_SHARE, MOST_VALIDATION = 0.15, 700
+
+
+@dataclass(frozen=True)
+class Options:
+    seed: int
+    device: torch.device
+    missing_rate: float | None  # None to estimate it
+    processes: Processes = field(default_factory=Processes)
+
+
+@dataclass(frozen=True)
+class Start:
+    """What an earlier training leaves to the next."""
+
+    learned: Learned
+    probe: BoxModel
+    fresh: Ids  # the facts that have come since
+    effort: float  # the share of a full training's work to do
+
+
+Origin = Start | Callable[[Graph], BoxModel]
+"""An earlier training, or what makes untrained boxes for a graph."""
+
+
+@dataclass
+class Run:
+    holdout: Holdout
+    text: Text | None
+    options: Options
+    origin: Origin
+    rulings: Callable[[Graph], Sequence[Ruling]] = lambda graph: ()
+
+    # The stages fill these in, in this order.
+    probe: BoxModel = field(init=False)  # boxes that have not seen the held-out facts
+    steps: int = field(init=False)  # that they took to stop improving
+    learned: Learned = field(init=False)
+    shortlists: Shortlists = field(init=False)
+    held_share: float = field(init=False)  # of the facts, that are answers in the shortlists
+    reciprocal_ranks: Floats = field(init=False)  # of the validation facts
+
+    @property
+    def start(self) -> Start | None:
+        return self.origin if isinstance(self.origin, Start) else None
+
+    @property
+    def effort(self) -> float:
+        return self.start.effort if self.start else 1
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng([self.options.seed, self.options.processes.rank])
+
+    @cached_property
+    def visible_rulings(self) -> Sequence[Ruling]:
+        return self.rulings(self.holdout.visible)
+
+    @cached_property
+    def held(self) -> list[Ids]:
+        """The facts for validation, and those for the ranker."""
+        facts = np.random.default_rng(self.options.seed).permutation(self.holdout.held_facts)
+        return np.split(facts, [min(int(VALIDATION_SHARE * len(facts)), MOST_VALIDATION) + 1])
+
+    @cached_property
+    def validation(self) -> Examples:
+        return fact_questions(directed(self.held[0]))
+
+    @property
+    def quality(self) -> dict[str, float]:
+        found, odds = self.reciprocal_ranks, float(self.learned.ranker.log_missing.max().exp())
+        return {
+            "mrr": round(float(found.mean()), 3),
+            "hits@10": round(float(np.mean(found >= 0.1)), 3),
+            "measured_on": len(found),
+            "missing_rate": round(odds / (1 + odds), 4),
+        }

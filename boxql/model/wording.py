@@ -1,0 +1,97 @@
+"""Puts the model's reasons into words, with the names that the query's dataset gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from pyoxigraph import Literal, NamedNode, Triple
+
+from boxql.embed.evidence.source import Name, Phrase, Reason
+from boxql.embed.text import WORD
+from boxql.model import tokens
+from boxql.model.contents import tokens_of_literals
+from boxql.model.naming import name
+from boxql.model.vocabulary import Entity, Vocabulary
+from boxql.store.labels import Visible
+from boxql.store.snapshot import Snapshot
+
+NO_REASON = "from its likeness to other facts, with no stored path"
+# How many reasons are given for a fact, how strong the first must be, and the others beside the first.
+REASONS, WEAKEST, STRONG = 2, 0.03, 0.5
+
+
+@dataclass(frozen=True)
+class Told:
+    supports: bool
+    text: str
+    facts: tuple[Triple, ...]
+
+
+@dataclass(frozen=True)
+class Case:
+    """What speaks for one fact, and against it. As a string, it ends a sentence that states the fact."""
+
+    reasons: tuple[Told, ...]
+
+    def __str__(self) -> str:
+        support = "; and ".join(reason.text for reason in self.reasons if reason.supports)
+        against = "".join(f" Against: {reason.text}." for reason in self.reasons if not reason.supports)
+        return f"{f'because {support}' if support else NO_REASON}.{against}"
+
+
+def cited(reasons: Sequence[Reason]) -> list[Reason]:
+    """Of reasons by falling strength: the best that support the fact, and the best against it."""
+    if reasons and reasons[0].strength == 1:  # A ruling leaves nothing to add.
+        return [reasons[0]]
+    support = [reason for reason in reasons if reason.supports and reason.strength >= WEAKEST][:REASONS]
+    support = [reason for reason in support if reason.strength >= STRONG * support[0].strength]
+    return support + [reason for reason in reasons if not reason.supports][:1]
+
+
+@dataclass(frozen=True)
+class Wording:
+    snapshot: Snapshot
+    vocabulary: Vocabulary
+    visible: Visible
+    labels: tuple[str, ...]
+    table: int = 1  # that the hashes of words are folded into
+    _names: dict[object, str] = field(default_factory=dict)
+
+    def case(self, reasons: Sequence[Reason]) -> Case:
+        return Case(tuple(map(self._told, cited(reasons))))
+
+    def phrase(self, phrase: Phrase) -> str:
+        return "".join(part if isinstance(part, str) else self._spelled(part) for part in phrase)
+
+    def facts(self, *facts: Triple) -> str:
+        return ", ".join(" ".join(map(self.name, fact)) for fact in facts)
+
+    def name(self, term: Entity) -> str:
+        if term not in self._names:
+            self._names[term] = (
+                str(term) if isinstance(term, Literal) else name(self.snapshot, self.visible, term, self.labels)
+            )
+        return self._names[term]
+
+    def _told(self, reason: Reason) -> Told:
+        return Told(reason.supports, self.phrase(reason.text), tuple(self.vocabulary.triple(*f) for f in reason.facts))
+
+    def _spelled(self, part: Name | Entity) -> str:
+        if not isinstance(part, Name):
+            return self.name(part)
+        if part.kind != "word":
+            numbering = self.vocabulary.entities if part.kind == "entity" else self.vocabulary.predicates
+            return self.name(numbering.terms[part.number])
+        if part not in self._names:
+            self._names[part] = self._word(part.number, self.vocabulary.entities.terms[part.entity])
+        return self._names[part]
+
+    def _word(self, number: int, entity: Entity) -> str:
+        """The model keeps only hashes, so the word is found again among the entity's own."""
+        assert not isinstance(entity, Literal)
+        quads = (
+            quad for quad in self.snapshot.store.quads_for_pattern(entity, None, None) if self.visible(quad.graph_name)
+        )
+        own = [token for _, token in tokens_of_literals(quads, self.vocabulary)]
+        own += tokens.of_local_name(entity) if isinstance(entity, NamedNode) else ()
+        found = (shown for field, key, shown in own if field == WORD and tokens.hashed(key) % self.table == number)
+        return next(found, "a like text")
