@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Self
 
 from pyoxigraph import (
@@ -11,6 +11,7 @@ from pyoxigraph import (
     DefaultGraph,
     Literal,
     NamedNode,
+    Quad,
     QueryBoolean,
     QuerySolutions,
     QueryTriples,
@@ -29,6 +30,8 @@ Results = QuerySolutions | QueryBoolean | QueryTriples
 
 # Oxigraph looks into each graph of a list for each triple, which is quick only for so many.
 _FEW_GRAPHS = 4
+# Copying so many triples for each graph of a list takes as long as a few hundred look-ups in that list.
+_COPIES_PER_GRAPH = 200
 
 # As the only graph of a dataset, it gives one query what --union-default-graph gives all.
 UNION = NamedNode("urn:boxql:union")
@@ -85,6 +88,17 @@ class Dataset:
     def listed(self, store: Store) -> "Dataset":
         """The same union, as a list."""
         return Dataset([*_graphs(store, self.hidden)], union=True)
+
+    def copied(self, store: Store, predicates: Set[NamedNode | None]) -> Store | None:
+        """The union's triples with these predicates as one graph in memory, unless they are too many to be worth it."""
+        most = _COPIES_PER_GRAPH * sum(1 for _ in store.named_graphs())
+        found = (store.quads_for_pattern(None, each, None) for each in ([None] if None in predicates else predicates))
+        quads = list(islice(chain.from_iterable(found), most + 1))
+        if len(quads) > most:
+            return None
+        copy = Store()
+        copy.extend(Quad(*quad.triple) for quad in quads if quad.graph_name not in self.hidden)
+        return copy
 
     def run(
         self,

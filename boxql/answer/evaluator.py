@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import chain, count
 from typing import Any, Self
 
-from pyoxigraph import BlankNode, Literal, NamedNode, QuerySolutions, Store, Triple
+from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, QuerySolutions, Store, Triple
 
 from boxql.answer.dataset import Dataset, Functions, GraphName, Results, Term, evaluation_errors, holds
 from boxql.answer.syntax import check_syntax
@@ -43,34 +43,36 @@ class Evaluator:
         return replace(self, dataset=Dataset([graph], self.dataset.named), _seen={}) if graph else self
 
     def run(self, text: str) -> Results:
-        dataset, functions = self.dataset, Functions()
+        store, dataset, functions = self.store, self.dataset, Functions()
         if dataset.is_merged or not is_trusted(text):
             if not self._rows:  # A rewrite could hide a fault in the user's text, or move it.
                 check_syntax(text, self.base)
-            text, dataset = self._rewritten(text)
+            text, store, dataset = self._rewritten(text)
             functions |= {**FUNCTIONS, IS_VISIBLE: self._is_visible}
         if self._rows:
             rows = list(self._rows)
             text = _ROWS.sub(lambda mark: rows[int(mark[1])], text)
             functions[_LOOK_UP] = self._term
-        return dataset.run(self.store, text, self.base, functions or None)
+        return dataset.run(store, text, self.base, functions or None)
 
-    def _rewritten(self, text: str) -> tuple[str, Dataset]:
-        dataset, hidden = self.dataset, self.dataset.hidden
+    def _rewritten(self, text: str) -> tuple[str, Store, Dataset]:
+        store, dataset, hidden = self.store, self.dataset, self.dataset.hidden
         chosen = plan(text, self.base, dataset.is_merged)
         if screened := frozenset(
             predicate
             for predicate in chosen.predicates | chosen.closures
             if any(holds(self.store, graph, predicate) for graph in hidden)
         ):
-            if screened & chosen.closures:
-                dataset = dataset.listed(self.store)
-            else:
+            if not screened & chosen.closures:
                 chosen = plan(text, self.base, True, hidden, screened)
+            elif chosen.is_local and (copy := dataset.copied(store, chosen.predicates | chosen.closures)) is not None:
+                store, dataset = copy, Dataset([DefaultGraph()])
+            else:
+                dataset = dataset.listed(store)
         text = chosen.text
         for lookup in chosen.lookups:
             text = text.replace(lookup.mark, self._fetch(lookup) if lookup.service else self._in_each_graph(lookup))
-        return text, dataset
+        return text, store, dataset
 
     def _fetch(self, lookup: Lookup) -> str:
         if lookup.query not in self._fetched:
@@ -103,8 +105,11 @@ class Evaluator:
     def _term(self, number: Literal) -> Term:
         return self._numbered[int(number.value)]
 
-    def _is_visible(self, *triple: Any) -> Literal:
-        quads = self.store.quads_for_pattern(*triple)
+    def _is_visible(self, *terms: Any) -> Literal:
+        find = self.store.quads_for_pattern
+        quads: Iterator[Quad] = find(*terms) if terms[1:] else find(None, None, terms[0])
+        if not terms[1:] and isinstance(terms[0], GraphName):
+            quads = chain(quads, find(terms[0], None, None))
         return Literal(any(quad.graph_name not in self.dataset.hidden for quad in quads))
 
     def distinct(self, variables: Sequence[str], pattern: str, limit: int | None = None) -> list[Solution]:

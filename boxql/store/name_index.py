@@ -82,6 +82,9 @@ class Match(NamedTuple):
 
 
 class NameIndex:
+    version: str
+    _tiers: dict[NamedNode, Tier | None]
+
     def __init__(self, snapshot: Snapshot, chosen: tuple[str, ...] = (), file: Path | None = None) -> None:
         """The file keeps a copy for the next start. If that is missing, damaged or too old, it is made anew."""
         self.chosen = chosen

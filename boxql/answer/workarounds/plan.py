@@ -30,12 +30,13 @@ _REMEMBERED_CHARACTERS = 8192
 
 
 class Plan(NamedTuple):
-    """The fields are those of `Rewriting`."""
+    """As in `Rewriting`. It `is_local` if it only matches patterns in the default graph."""
 
     text: str
     lookups: tuple[Lookup, ...]
     predicates: frozenset[NamedNode | None]
     closures: frozenset[NamedNode | None]
+    is_local: bool
 
 
 def plan(
@@ -63,7 +64,8 @@ def _plan(
     for where, own in wheres:
         if (bound := binds(where)) - own:
             where.children[-1] = select(bound & own or {next(query.fresh)}, body(where))
-    return Plan(query.text(tree), tuple(query.lookups), frozenset(query.predicates), frozenset(query.closures))
+    found = tuple(query.lookups), frozenset(query.predicates), frozenset(query.closures)
+    return Plan(query.text(tree), *found, is_local=query.rules.isdisjoint(["graph", "describe"]))
 
 
 _remembered = lru_cache(maxsize=512)(_plan)

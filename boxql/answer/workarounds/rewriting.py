@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pyoxigraph import NamedNode
 
-from boxql.grammar.tree import Node, Path, Tree, group, make, paths, word, write
+from boxql.grammar.tree import Node, Path, Tree, children, group, make, paths, word, write
 
 # Starts the IRIs that stand in a text for rows which are kept beside it. No user can write one.
 MARK = f"urn:boxql:{secrets.token_hex(8)}:"
@@ -41,9 +41,12 @@ class Rewriting:
     lookups: list[Lookup] = field(default_factory=list)
     replacing: dict[int, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.rules = set(_rules(self.tree))
+
     def paths(self, *rules: str) -> list[Path]:
         """Inner ones first. Templates are no patterns, and what stands in SERVICE is for another endpoint to answer."""
-        found = reversed(paths(self.tree, *rules))
+        found = () if self.rules.isdisjoint(rules) else reversed(paths(self.tree, *rules))
         return [path for path in found if not any(step.data in ("service", "template") for step in path[:-1])]
 
     def find(self, *rules: str) -> list[Tree]:
@@ -54,6 +57,12 @@ class Rewriting:
 
     def text(self, *nodes: Node) -> str:
         return write(*nodes, replacing=self.replacing)
+
+
+def _rules(tree: Tree) -> Iterator[str]:
+    yield tree.data
+    for subtree in children(tree):
+        yield from _rules(subtree)
 
 
 def build(rule: str, *parts: Node | str) -> Tree:

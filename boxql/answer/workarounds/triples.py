@@ -15,7 +15,7 @@ _TYPE, _FIRST, _REST, _NIL, _REIFIES = (
     word("IRI", f"<{_RDF}{name}>") for name in ("type", "first", "rest", "nil", "reifies")
 )
 
-# Says whether a triple is in some graph that is not hidden.
+# Says whether a triple, or a single node, is in some graph that is not hidden.
 IS_VISIBLE = NamedNode("urn:boxql:visible")
 
 
@@ -136,6 +136,11 @@ class _Expansion:
     def _or_itself(self, start: Node, path: Tree, end: Node) -> Tree:
         triple = make("triples", start, path, end)
         constants = [term for term in (start, end) if all(token.type != "VAR" for token in tokens(term))]
+        if not constants and self._graph is None and _is_nullable(path):
+            self._query.predicates.add(None)  # It matches every node of the graph.
+            if None in self._query.screened:
+                test = "FILTER(IF(sameTerm(", start, ",", end, f"), {IS_VISIBLE}(", start, "), true))"
+                return group([triple, build("filter", *test)])
         if not (constants and _is_nullable(path)):
             return triple
         constant, other = constants[0], end if constants[0] is start else start

@@ -74,6 +74,9 @@ def test_merged_graphs_answer_any_query_as_one_graph_does():
         "SELECT ?s { ?s :value ?v } ORDER BY ?s LIMIT 1 OFFSET 1",
         "CONSTRUCT WHERE { ?s :value ?v }",
         "DESCRIBE :a",
+        "SELECT * { ?s :likes* ?o }",
+        "SELECT * { ?s :knows? ?o }",
+        "SELECT * { :a :knows+ ?o FILTER NOT EXISTS { GRAPH :none { ?o ?p ?x } } }",
     ],
 )
 def test_each_kind_of_pattern_matches_a_merged_fact_once(query):
@@ -106,6 +109,8 @@ def test_a_union_of_many_graphs_but_one_is_not_run_as_a_list(monkeypatch):
     union = Dataset.union_without(store, {HIDDEN})
     monkeypatch.delattr(Dataset, "listed")
     assert rows_of(run(store, "SELECT (COUNT(*) AS ?n) { ?a :next/:next ?c ; :in+ :n0 }", union)) == [{"n": 49}]
+    assert rows_of(run(store, "SELECT (COUNT(*) AS ?n) { :n0 :next+ ?b }", union)) == [{"n": 50}]
+    assert rows_of(run(store, "SELECT ?b { VALUES ?a { :n50 :n51 } ?a :next* ?b }", union)) == [{"b": ":n50"}]
 
 
 @pytest.mark.parametrize(
