@@ -109,15 +109,14 @@ class Predictors:
     def at(self, snapshot: Snapshot, graphs: frozenset[GraphName] | None) -> Predictor:
         """`None` stands for all graphs. Those that are excluded from training never count."""
         card, options = serving_model(self._folder), TrainingOptions.read(self._folder)
-        excluded = options.excluded
         with self._lock:
             if not self._live or self._live.version != card.version:
                 self._live = LiveModel(card)
             live = self._live
-            search = live.search(snapshot, graphs, excluded)
+            search = live.search(snapshot, graphs, options.excluded)
 
         def visible(graph: GraphName) -> bool:
-            return graph not in excluded and (graphs is None or graph in graphs)
+            return options.learns_from(graph) and (graphs is None or graph in graphs)
 
         vocabulary = live.saved.vocabulary
         wording = Wording(

@@ -1,6 +1,7 @@
 """Keeps a saved model in step with the store, without training."""
 
 from collections.abc import Sequence, Set
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -13,9 +14,11 @@ from boxql.model.contents import LOCAL_NAME, Contents, Reader
 from boxql.model.files import Saved
 from boxql.model.rulings import rulings_of
 from boxql.model.schema.restrictions import touches_plumbing
+from boxql.model.verdicts import heeding, in_data, less, rejected_facts
 from boxql.model.vocabulary import GraphName
 from boxql.store.changes import Change
 from boxql.store.snapshot import Snapshot
+from boxql.store.verdicts import ACCEPTED, REJECTED
 
 # The adjacency arrays of this many datasets are kept.
 DATASETS = 4
@@ -31,11 +34,15 @@ class LiveModel:
         self._searches: dict[frozenset[int], BeamSearch] = {}
 
     def search(self, snapshot: Snapshot, graphs: frozenset[GraphName] | None, excluded: Set[GraphName]) -> BeamSearch:
-        """Graphs are `excluded` at once, also for a model that has learned from them."""
+        """Graphs are `excluded` at once, also for a model that has learned from them. `None` stands for all the data."""
         if snapshot.version != self._store_version:
             self._catch_up(snapshot)
         ids = self.saved.vocabulary.graphs.ids
-        asked = self._graphs if graphs is None else self._graphs & {ids.get(graph) for graph in graphs}
+        asked = (
+            self._graphs - {ids.get(ACCEPTED)}
+            if graphs is None
+            else self._graphs & {ids.get(graph) for graph in graphs}
+        )
         asked -= {ids.get(graph) for graph in excluded}
         self._searches[asked] = self._searches.pop(asked) if asked in self._searches else self._build(snapshot, asked)
         if len(self._searches) > DATASETS:
@@ -52,8 +59,10 @@ class LiveModel:
         else:
             contents, removed, touched = self._applied(reader, changes)
         if len(touched):
+            removed = in_data(removed, self.saved.vocabulary)  # A fact that is no longer accepted may be guessed again.
             self._contents, self._touched = contents, np.union1d(self._touched, touched)
             self._retracted, self._graphs = np.concatenate([self._retracted, removed[:, :3]]), self._graphs_in_use()
+        if len(touched) or any(change.quad.graph_name == REJECTED for change in changes or ()):
             self._searches.clear()
         self._store_version = snapshot.version
 
@@ -83,24 +92,49 @@ class LiveModel:
 
     @torch.no_grad()
     def _build(self, snapshot: Snapshot, graphs: frozenset[int]) -> BeamSearch:
-        """What is not in these graphs is neither followed nor cited, and if it was ever stored it is not guessed."""
-        saved, links, memorised = self.saved, self._contents.links, self._retracted
-        graph, text, contents, entities = saved.graph, saved.text, self._contents, len(saved.vocabulary.entities)
-        if graphs != self._graphs:
+        """What is not in these graphs is neither followed nor cited, and if it was ever stored it is not guessed.
+
+        Verdicts hold in every dataset.
+        """
+        saved, vocabulary, contents, memorised = self.saved, self.saved.vocabulary, self._contents, self._retracted
+        links, rejected, verdicts = contents.links, rejected_facts(snapshot, vocabulary), self._verdicts_graph
+        accepted = links[links[:, 3] == verdicts]
+        if self._graphs - graphs - {verdicts}:
             contents = contents.inside(graphs)
-            memorised = np.concatenate([memorised, links[~np.isin(links[:, 3], [*graphs]), :3]])
-        if contents.links is not saved.contents.links or entities > graph.entities:
-            graph = self._graph(contents.links[:, :3])
-        if text and (contents is not saved.contents):
+            memorised = np.concatenate([memorised, in_data(links[~np.isin(links[:, 3], [*graphs])], vocabulary)[:, :3]])
+            accepted = accepted[
+                np.isin(
+                    accepted[:, ::2],
+                    np.union1d(contents.links[:, ::2], contents.tokens[contents.tokens[:, 3] != LOCAL_NAME, 0]),
+                ).any(1)
+            ]
+            contents = contents._replace(links=np.concatenate([contents.links, accepted]))
+        graph, text = self._graph_of(less(contents.links, rejected)), saved.text
+        if text and (contents.tokens is not saved.contents.tokens or graph is not saved.graph):
             text = contents.text(graph.entities, text.table)
         trained = self._touched[self._touched < saved.graph.entities]
         learned = saved.learned.placing(graph, text, trained[saved.graph.degrees[trained] == 0])
-        memorised = memorised[memorised[:, 1] < graph.relations // 2]
+        memorised = self._known(memorised)
         barred = self._graph(memorised[~graph.has(memorised)]) if len(memorised) else None
-        names = {saved.vocabulary.graphs.terms[number] for number in graphs}
-        return learned.search(graph, text, rulings_of(snapshot, names.__contains__, saved.vocabulary, graph, barred))
+        names = {vocabulary.graphs.terms[number] for number in graphs} | {ACCEPTED}
+        search = learned.search(graph, text, rulings_of(snapshot, names.__contains__, vocabulary, graph, barred))
+        accepted = self._known(less(accepted, rejected))
+        near = links[np.isin(links[:, 0], accepted[:, 0])]
+        unstored = less(accepted, near[np.isin(near[:, 3], [*graphs])])
+        return replace(search, links=heeding(search.links, accepted, unstored, self._known(rejected)))
+
+    @property
+    def _verdicts_graph(self) -> int:
+        return self.saved.vocabulary.graphs.ids.get(ACCEPTED, -1)
+
+    def _graph_of(self, links: Ids) -> Graph:
+        saved = self.saved
+        is_same = links is saved.contents.links and len(saved.vocabulary.entities) == saved.graph.entities
+        return saved.graph if is_same and saved.graph.has(links[:, :3]).all() else self._graph(self._known(links))
+
+    def _known(self, facts: Ids) -> Ids:
+        """A predicate that is newer than the model waits for the next one."""
+        return facts[facts[:, 1] < self.saved.graph.relations // 2, :3]
 
     def _graph(self, facts: Ids) -> Graph:
-        """A predicate that is newer than the model waits for the next one."""
-        predicates = self.saved.graph.relations // 2
-        return Graph.of(facts[facts[:, 1] < predicates], len(self.saved.vocabulary.entities), predicates)
+        return Graph.of(facts, len(self.saved.vocabulary.entities), self.saved.graph.relations // 2)

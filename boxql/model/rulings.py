@@ -9,9 +9,12 @@ from pyoxigraph import Literal, NamedNode, Quad
 from boxql.embed.graph import Graph
 from boxql.embed.predict.rulings import Listed, LiteralPlaces, Ruling
 from boxql.model.schema.schema import Schema
+from boxql.model.verdicts import rejected_facts
 from boxql.model.vocabulary import Vocabulary
 from boxql.store.labels import Visible
 from boxql.store.snapshot import Snapshot
+from boxql.store.terms import placed
+from boxql.store.verdicts import REJECTED
 
 
 def rulings_of(
@@ -20,10 +23,16 @@ def rulings_of(
     """The strongest first. `barred` are facts that were deleted, or are stored outside the dataset."""
 
     def stated(subject: Any, predicate: NamedNode | None, object_: Any) -> Iterator[Quad]:
-        quads = snapshot.store.quads_for_pattern(subject, predicate, object_)
-        return (quad for quad in quads if visible(quad.graph_name))
+        quads = (
+            quad for quad in snapshot.store.quads_for_pattern(subject, predicate, object_) if visible(quad.graph_name)
+        )
+        return (quad for quad in quads if not len(rejected) or placed(quad.triple, REJECTED) not in snapshot.store)
 
     rulings: list[Ruling] = []
+    predicates, rejected = graph.relations // 2, rejected_facts(snapshot, vocabulary)
+    if len(rejected):
+        listed = Graph.of(rejected[rejected[:, 1] < predicates], graph.entities, predicates)
+        rulings.append(Listed(listed, False, "it was rejected"))
     if len(vocabulary.categories):
         is_literal = np.fromiter((isinstance(term, Literal) for term in vocabulary.entities.terms), bool)
         rulings.append(LiteralPlaces.of(graph, is_literal))

@@ -30,10 +30,12 @@ from boxql.model.files import Saved, read_probe
 from boxql.model.methods import untrained_boxes
 from boxql.model.options import Progress, TrainingOptions
 from boxql.model.rulings import rulings_of
+from boxql.model.verdicts import in_data, less, rejected_facts
 from boxql.model.vocabulary import Vocabulary
 from boxql.store.folder import disk_errors
 from boxql.store.snapshot import Snapshot
 from boxql.store.terms import TYPE
+from boxql.store.verdicts import REJECTED
 
 # Without --budget, training ends when it stops improving, or else after this long: seconds, and more for each link.
 SECONDS, SECONDS_PER_LINK = 400, 1 / 2000
@@ -121,7 +123,7 @@ def device(name: str) -> torch.device:
 def whole(snapshot: Snapshot, options: TrainingOptions) -> TrainingData:
     vocabulary = Vocabulary()
     contents = Reader(snapshot, vocabulary, options).everything()
-    facts, text = distinct(contents.links[:, :3]), contents.text_worth_learning(len(vocabulary.entities))
+    facts, text = _believed(contents, snapshot, vocabulary), contents.text_worth_learning(len(vocabulary.entities))
     chosen = choose_like_missing(facts, options.stated_rate, np.random.default_rng(options.seed))
     return TrainingData(vocabulary, contents, text, facts, chosen, facts[:0])
 
@@ -130,25 +132,35 @@ def _changed(card: ModelCard, snapshot: Snapshot, options: TrainingOptions) -> T
     """None if the model is no use to go on from. Facts that were held out stay so, and new ones join them by lot."""
     saved, (probe, held) = Saved.read(card.path), read_probe(card.path)
     contents = (reader := Reader(snapshot, saved.vocabulary, options)).everything()
-    deleted = reader.links(
-        change.quad for change in snapshot.changes_since(card.store_version) or () if not change.added
-    )
+    changes = snapshot.changes_since(card.store_version)
+    deleted = reader.links(change.quad for change in changes or () if not change.added)
     text = contents.text_worth_learning(len(saved.vocabulary.entities))
-    facts, before = distinct(contents.links[:, :3]), distinct(saved.contents.links[:, :3])
+    facts, before = _believed(contents, snapshot, saved.vocabulary), saved.graph.facts()
     fresh = ~among(facts, np.concatenate([before, saved.retracted]))
     changed = (fresh.sum() + (~among(before, facts)).sum()) / len(before)
     if changed > AFRESH or options.learning != card.options.learning or bool(text) != bool(saved.text):
         return None
-    gone = distinct(np.concatenate([before, saved.retracted, deleted[:, :3]]))
+    once_stored = in_data(np.concatenate([saved.contents.links, deleted]), saved.vocabulary)
+    gone = distinct(np.concatenate([saved.retracted, once_stored[:, :3]]))
     lots = np.random.default_rng([options.seed, len(facts)])
     chosen = among(facts, held) | fresh & choose_like_missing(facts, options.stated_rate, lots)
     effort = float(np.interp(changed, (0, AFRESH), EFFORT))
-    retracted, start = gone[~among(gone, facts)], Start(saved.learned, probe, facts[fresh], effort)
+    retracted, start = (
+        gone[~among(gone, in_data(contents.links, saved.vocabulary)[:, :3])],
+        Start(saved.learned, probe, facts[fresh], effort),
+    )
     pairs: list[tuple[Any, Any]] = [(contents.links, saved.contents.links), (retracted, saved.retracted)]
-    unchanged = all(
+    rejections = snapshot.store.quads_for_pattern(None, None, None, REJECTED)
+    judged = rejections if changes is None else (change.quad for change in changes)
+    unchanged = not changed and all(quad.graph_name != REJECTED for quad in judged)
+    unchanged = unchanged and all(
         _same_rows(*pair) for pair in ([*pairs, (contents.tokens, saved.contents.tokens)] if text else pairs)
     )
     return TrainingData(saved.vocabulary, contents, text, facts, chosen, retracted, start, unchanged)
+
+
+def _believed(contents: Contents, snapshot: Snapshot, vocabulary: Vocabulary) -> Ids:
+    return less(distinct(contents.links[:, :3]), rejected_facts(snapshot, vocabulary))
 
 
 def _same_rows(one: NDArray[Any], other: NDArray[Any]) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pyoxigraph import Literal, NamedNode, Triple
 
 from boxql.embed.evidence.source import Name, Phrase, Reason
+from boxql.embed.predict.verdicts import cited
 from boxql.embed.text import WORD
 from boxql.model import tokens
 from boxql.model.contents import tokens_of_literals
@@ -15,8 +16,6 @@ from boxql.store.labels import Visible
 from boxql.store.snapshot import Snapshot
 
 NO_REASON = "from its likeness to other facts, with no stored path"
-# How many reasons are given for a fact, how strong the first must be, and the others beside the first.
-REASONS, WEAKEST, STRONG = 2, 0.03, 0.5
 
 
 @dataclass(frozen=True)
@@ -36,15 +35,6 @@ class Case:
         support = "; and ".join(reason.text for reason in self.reasons if reason.supports)
         against = "".join(f" Against: {reason.text}." for reason in self.reasons if not reason.supports)
         return f"{f'because {support}' if support else NO_REASON}.{against}"
-
-
-def cited(reasons: Sequence[Reason]) -> list[Reason]:
-    """Of reasons by falling strength: the best that support the fact, and the best against it."""
-    if reasons and reasons[0].strength == 1:  # A ruling leaves nothing to add.
-        return [reasons[0]]
-    support = [reason for reason in reasons if reason.supports and reason.strength >= WEAKEST][:REASONS]
-    support = [reason for reason in support if reason.strength >= STRONG * support[0].strength]
-    return support + [reason for reason in reasons if not reason.supports][:1]
 
 
 @dataclass(frozen=True)

@@ -143,7 +143,7 @@ class BeamSearch:
         """What stored and entailed facts lead to."""
         entities, ways = self.links.graph.entities, []
         lane, source = np.divmod(sources.key, entities)
-        for follow, fact in ((self.links.graph.follow, STORED_FACT), (self.links.entailed, ENTAILED_FACT)):
+        for follow, fact in ((self.links.stored, STORED_FACT), (self.links.entailed, ENTAILED_FACT)):
             step, reached = follow(source, relations[lane])
             ways.append(Bindings(lane[step] * entities + reached, both(sources.values, fact)[step]))
         return stacked(ways).any_way()

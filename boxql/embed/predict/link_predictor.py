@@ -13,6 +13,7 @@ from boxql.embed.evidence.source import NOBODY, Reason, Records, Source, ends_of
 from boxql.embed.graph import Flags, Floats, Graph, Ids, undirected
 from boxql.embed.predict.ranker import Ranker, log_probability
 from boxql.embed.predict.rulings import Ruling
+from boxql.embed.predict.verdicts import Verdicts
 from boxql.embed.statistics import Statistics
 
 # The confidence of a fact that is entailed, and the bounds of the model's own.
@@ -41,6 +42,7 @@ class LinkPredictor:
     sources: Mapping[str, Source]
     ranker: Ranker
     rulings: Sequence[Ruling] = ()
+    verdicts: Verdicts | None = None
 
     def candidates(self, sources: Ids, relations: Ids, k: int) -> Candidates:
         """For each question, some entities that are not stored answers. They are enough to choose the best k from."""
@@ -53,16 +55,20 @@ class LinkPredictor:
         return Candidates(question, entity, promise / (np.bincount(question, promise)[question] + 1e-30))
 
     @torch.inference_mode()
-    def confidence(self, facts: Ids) -> Floats:
-        """The probability of each fact, or 0 if it is ruled out. A stored fact is judged as if it were not."""
+    def confidence(self, facts: Ids, hidden: Ids | None = None) -> Floats:
+        """The probability of each fact, or 0 if it is ruled out. A stored fact is judged as if it were not.
+
+        `hidden` is as in `ends`.
+        """
         found = np.empty(len(facts))
         for start in range(0, len(facts), FACTS_AT_ONCE):
             part = facts[start : start + FACTS_AT_ONCE]
-            lacks, fits = self.ranker.logits(
-                torch.from_numpy(self.features(self.ends(part))), torch.from_numpy(part[:, 1])
-            )
+            ends = self.ends(part, None if hidden is None else hidden[start : start + FACTS_AT_ONCE])
+            lacks, fits = self.ranker.logits(torch.from_numpy(self.features(ends)), torch.from_numpy(part[:, 1]))
             log_p = log_probability(lacks.double(), fits.double(), torch.from_numpy(self.unlinked(part)))
             found[start : start + len(part)] = SUREST * log_p.clamp(min=LOG_LEAST).exp().numpy()
+        if self.verdicts:
+            found = self.verdicts.shifted(facts, found).clip(max=SUREST)
         ruled = self.ruled(facts)
         return np.where(np.isnan(ruled), found, ruled)
 
@@ -96,11 +102,20 @@ class LinkPredictor:
         keys = np.unique(np.concatenate([asked * self.graph.entities + answer for asked, answer in pairs]))
         asked, answers = np.divmod(keys, self.graph.entities)
         facts = undirected(sources[asked], relations[asked], answers)
-        holds = (self.ruled(facts) == ENTAILED) & ~self.graph.has(facts) & self.possible(facts)
+        holds = (self.ruled(facts) == ENTAILED) & ~self.is_stored(facts) & self.possible(facts)
         return asked[holds], answers[holds]
 
     def is_stored(self, facts: Ids) -> Flags:
-        return self.graph.has(facts)
+        """A fact that is only accepted is in the graph as evidence, but it is entailed, not stored."""
+        return self.graph.has(facts) & ~self.verdicts.unstored.has(facts) if self.verdicts else self.graph.has(facts)
+
+    def stored(self, sources: Ids, relations: Ids) -> tuple[Ids, Ids]:
+        """The stored answers, as (question number, answer) pairs."""
+        asked, answers = self.graph.follow(sources, relations)
+        if not self.verdicts:
+            return asked, answers
+        kept = self.is_stored(undirected(sources[asked], relations[asked], answers))
+        return asked[kept], answers[kept]
 
     def gaps(self, entities: Ids, relations: Ids) -> Floats:
         return statistics.chance_of_a_gap(self.graph, self.statistics, entities, relations)

@@ -1,0 +1,46 @@
+"""A curator's verdicts, as the model's ids."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from boxql.embed.graph import Graph, Ids, among
+from boxql.embed.predict.link_predictor import LinkPredictor
+from boxql.embed.predict.rulings import Listed
+from boxql.embed.predict.verdicts import Verdicts
+from boxql.model.vocabulary import Vocabulary
+from boxql.store.snapshot import Snapshot
+from boxql.store.verdicts import ACCEPTED, REJECTED
+
+
+def rejected_facts(snapshot: Snapshot, vocabulary: Vocabulary) -> Ids:
+    """Those whose terms have ids. No other could be predicted."""
+    entity, predicate = vocabulary.entities.ids.get, vocabulary.predicates.ids.get
+    quads = snapshot.store.quads_for_pattern(None, None, None, REJECTED)
+    rows = [(entity(quad.subject, -1), predicate(quad.predicate, -1), entity(quad.object, -1)) for quad in quads]  # type: ignore[arg-type]
+    facts = np.array(rows, np.int64).reshape(-1, 3)
+    return facts.compress((facts >= 0).all(1), 0)
+
+
+def in_data(links: Ids, vocabulary: Vocabulary) -> Ids:
+    """The links [n, 4] that are no verdicts."""
+    return links.compress(links[:, 3] != vocabulary.graphs.ids.get(ACCEPTED, -1), 0)
+
+
+def less(facts: Ids, others: Ids) -> Ids:
+    """The rows that do not begin with one of a few other facts."""
+    near = np.flatnonzero(np.isin(facts[:, 0], others[:, 0]))
+    gone = near[among(facts[near, :3], others[:, :3])]
+    return np.delete(facts, gone, 0) if len(gone) else facts
+
+
+def heeding(links: LinkPredictor, accepted: Ids, unstored: Ids, rejected: Ids) -> LinkPredictor:
+    """The predictor's graph must hold the accepted facts already, and its rulings must forbid the rejected ones."""
+    if not len(accepted) and not len(rejected):
+        return links
+
+    def graph(facts: Ids) -> Graph:
+        return Graph.of(facts, links.graph.entities, links.graph.relations // 2)
+
+    verdicts = Verdicts(replace(links, rulings=()), accepted, rejected, graph(unstored))
+    return replace(links, rulings=[Listed(graph(accepted), True, "it was accepted"), *links.rulings], verdicts=verdicts)
