@@ -5,8 +5,9 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import rdflib
 from rdflib.query import Result
@@ -14,6 +15,7 @@ from rdflib.query import Result
 from boxql.answer.backup import backup
 from boxql.answer.dataset import evaluation_errors
 from boxql.answer.engine import Engine, EngineSettings
+from boxql.answer.lists.listing import AUDIT, BOUNDS, FILTERS, SUGGEST, TOP, Listing
 from boxql.answer.query import Query
 from boxql.answer.status import folder_status
 from boxql.answer.update import update
@@ -30,6 +32,9 @@ from boxql.store.files import make_room
 from boxql.store.loading import graph_name, load
 from boxql.store.snapshot import Snapshot, newest
 from boxql.store.writer import Writer
+
+if TYPE_CHECKING:
+    from boxql.answer.lists.pages import Lists
 
 File = str | os.PathLike[str]
 
@@ -105,6 +110,30 @@ class Database:
         _warn(answer.notices)
         return result
 
+    def suggest(
+        self,
+        *,
+        top: int = TOP,
+        offset: int = 0,
+        min: float = BOUNDS[SUGGEST][1],
+        progress: Callable[[Progress], None] = lambda _: None,
+        **filters: str | Iterable[str],
+    ) -> Result:
+        """Facts that are probably missing. The filters `predicate`, `class_`, `entity` and `group` take one or many."""
+        return self._list(Listing(SUGGEST, min, top, offset, **_filters(**filters)), progress)
+
+    def audit(
+        self,
+        *,
+        top: int = TOP,
+        offset: int = 0,
+        max: float = BOUNDS[AUDIT][1],
+        progress: Callable[[Progress], None] = lambda _: None,
+        **filters: str | Iterable[str],
+    ) -> Result:
+        """Stored facts that are probably wrong. The filters are those of `suggest`."""
+        return self._list(Listing(AUDIT, max, top, offset, **_filters(**filters)), progress)
+
     def update(self, text: str, *, base: str | None = None) -> None:
         """Runs a SPARQL update, whole or not at all. It is on the disk when this returns."""
         with self._turn, self._writing().transaction() as transaction:
@@ -139,6 +168,18 @@ class Database:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _list(self, listing: Listing, progress: Callable[[Progress], None]) -> Result:
+        with self._turn:
+            page = self._lists.page(self._engine.predictors, self._newest(), listing, progress)
+        _warn(page.notices, depth=2)
+        return to_result(page.solutions())
+
+    @cached_property
+    def _lists(self) -> "Lists":
+        from boxql.answer.lists.pages import Lists
+
+        return Lists()
+
     def _newest(self) -> Snapshot:
         self._snapshot = newest(self.folder, self._snapshot)
         return self._snapshot
@@ -148,6 +189,16 @@ class Database:
         return self._writer
 
 
-def _warn(notices: Iterable[str]) -> None:
+def _filters(**given: str | Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """Python reserves `class`, so that may also be written `class_`."""
+    fields = FILTERS | {"class_": FILTERS["class"]}
+    if unknown := given.keys() - fields:
+        raise TypeError(f"A list has no filter {min(unknown)!r}")
+    return {
+        fields[name]: tuple(map(str, [value] if isinstance(value, str) else value)) for name, value in given.items()
+    }
+
+
+def _warn(notices: Iterable[str], depth: int = 1) -> None:
     for notice in notices:
-        warnings.warn(notice, Notice, stacklevel=3)
+        warnings.warn(notice, Notice, stacklevel=2 + depth)

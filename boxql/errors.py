@@ -29,6 +29,17 @@ class NoModel(BoxqlError):
     """A prediction was asked for, and there is no usable model."""
 
 
+class NotReady(BoxqlError):
+    """A server is still making a list. Asking again helps."""
+
+    def __init__(self, stage: str, done: float) -> None:
+        super().__init__(stage, done)
+        self.stage, self.done = stage, done
+
+    def __str__(self) -> str:
+        return f"{self.stage}: {int(100 * self.done)}% done."
+
+
 class TooLittleData(BoxqlError):
     """The graph has too few links to learn from."""
 

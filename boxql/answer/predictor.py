@@ -33,16 +33,16 @@ class Predictor:
 
     def knows(self, entity: Entity) -> bool:
         """Whether it has a link or a literal in this dataset."""
-        return bool(self._entities([entity])[0] >= 0)
+        return bool(self.entities([entity])[0] >= 0)
 
     def knows_predicate(self, predicate: NamedNode) -> bool:
-        return bool(self._predicates([predicate])[0] >= 0)
+        return bool(self.predicates([predicate])[0] >= 0)
 
     def predict(self, question: Question) -> Predictions:
         predicates = {edge.predicate for branch in question.branches for edge in branch}
 
         def ids(variable: Variable, terms: Iterable[Entity]) -> Ids:
-            return self._predicates(terms) if variable in predicates else self._entities(terms)
+            return self.predicates(terms) if variable in predicates else self.entities(terms)
 
         columns = {
             name: ids(name, (seed[place] for seed in question.seeds)) for place, name in enumerate(question.seeded)
@@ -85,10 +85,10 @@ class Predictor:
         )
         return replace(question, branches=branches)
 
-    def _entities(self, terms: Iterable[Entity]) -> Ids:
+    def entities(self, terms: Iterable[Entity]) -> Ids:
         return _known(self.vocabulary.entities, terms, self.search.links.present)
 
-    def _predicates(self, terms: Iterable[Entity]) -> Ids:
+    def predicates(self, terms: Iterable[Entity]) -> Ids:
         return _known(self.vocabulary.predicates, terms, self.search.links.facts_of_predicates)
 
 

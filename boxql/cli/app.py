@@ -11,6 +11,7 @@ import click
 from boxql.cli.demo import demo
 from boxql.cli.evaluate import evaluate
 from boxql.cli.export import backup, export
+from boxql.cli.lists import audit, suggest
 from boxql.cli.load import load
 from boxql.cli.patch import patch
 from boxql.cli.query import query, update
@@ -21,7 +22,7 @@ from boxql.cli.train import train
 from boxql.errors import BoxqlError
 from boxql.memory import keep_freed_memory
 
-COMMANDS = [serve, demo, load, train, query, update, patch, evaluate, status, export, backup]
+COMMANDS = [serve, demo, load, train, query, update, suggest, audit, patch, evaluate, status, export, backup]
 
 
 class Commands(click.Group):

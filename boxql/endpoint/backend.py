@@ -7,7 +7,9 @@ from importlib.metadata import version
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
+from boxql.answer.lists.listing import Listing
 from boxql.endpoint.cache import MemoryCache
+from boxql.endpoint.lists import Lists
 from boxql.endpoint.refresher import Refresher
 from boxql.endpoint.relay import Relay
 from boxql.endpoint.replies import TOO_MANY_FILES, is_out_of_files, log
@@ -45,7 +47,9 @@ class Backend:
         self.readers = Pool("reader", READERS_PER_CORE * settings.readers, settings)
         self.predictors = Pool("predictor", settings.readers, settings, self._predictor_started)
         self.indexer = Pool("indexer", 1, settings)
-        self.pools = self.readers, self.predictors, self.indexer, Pool("writer", 1, settings, self._greetings.put)
+        self.lister = Pool("lister", 1, settings, self._predictor_started)
+        writer = Pool("writer", 1, settings, self._greetings.put)
+        self.pools = self.readers, self.predictors, self.lister, self.indexer, writer
         with ExitStack() as stack:
             self._start(stack)
             self._parts = stack.pop_all()
@@ -99,25 +103,33 @@ class Backend:
         self.scheduler = Scheduler(self.settings, self.versions)
         stack.callback(self.scheduler.close)
         self.scheduler.start_if_due()
+        self.lists = Lists(self.lister)
+        stack.callback(self.lists.close)
         stack.callback(Relay(self.settings.data, self._answer_relayed).close)
         follower = threading.Thread(target=self._follow, name="folder", daemon=True)
         follower.start()
         stack.callback(follower.join)
 
-    def _answer_relayed(self, job: Relayed) -> object:
-        return next(self.predictors.run(job)) if self.scheduler.has_model else None
+    def _answer_relayed(self, job: Relayed | Listing) -> object:
+        if not self.scheduler.has_model:
+            return None
+        return self.lists.ask(job)[0] if isinstance(job, Listing) else next(self.predictors.run(job))
 
     def _follow(self) -> None:
         state, complaint = self.versions.state, None
         while not self._closed.is_set():
             try:
                 if self.versions.refresh() != state:
+                    if self.versions.state.model != state.model:
+                        self.lists.renew()
                     state = self.versions.state
                     self.cache.clear()  # Only to free the memory: no later key matches these.
                 if self.versions.status["triples"] >= INDEXED_AHEAD:
                     self.indexer.start()
                 if state.model:
                     self.predictors.start()
+                    if self.settings.review:
+                        self.lister.start()
                 self.scheduler.start_if_due()
                 if not self._greetings.empty() and isinstance(greeting := self._greetings.get(), BoxqlError):
                     raise greeting

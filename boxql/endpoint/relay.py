@@ -1,4 +1,4 @@
-"""Lets `boxql query` have a running server predict for it. Loading the model takes far longer than one prediction.
+"""Lets a command have a running server predict for it. Loading the model takes far longer than one prediction.
 
 They meet at a Unix socket, in a folder that only their common user can enter. So a query goes to no stranger, and no
 other user gets past the guards of the HTTP side.
@@ -15,12 +15,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from boxql.answer.lists.listing import Listing
 from boxql.endpoint.workers.channel import Channel
 from boxql.endpoint.workers.jobs import Relayed
-from boxql.errors import BoxqlError, InvalidInput, LimitExceeded
+from boxql.errors import BoxqlError, InvalidInput, LimitExceeded, NotReady
 
 
-def relay(folder: Path, job: Relayed) -> Any:
+def relay(folder: Path, job: Relayed | Listing) -> Any:
     """The server's answer, or None if no server runs, or it has none for a reason of its own, such as --timeout."""
     try:
         with socket.socket(socket.AF_UNIX) as connection:
@@ -29,7 +30,7 @@ def relay(folder: Path, job: Relayed) -> Any:
             answer = channel.receive()
     except (OSError, EOFError):
         return None
-    if isinstance(answer, InvalidInput | LimitExceeded):
+    if isinstance(answer, InvalidInput | LimitExceeded | NotReady):
         raise answer
     return None if isinstance(answer, Exception) else answer
 
@@ -37,7 +38,7 @@ def relay(folder: Path, job: Relayed) -> Any:
 class Relay:
     """The server's side. A server that cannot have the socket does without it."""
 
-    def __init__(self, folder: Path, answer: Callable[[Relayed], object]) -> None:
+    def __init__(self, folder: Path, answer: Callable[[Relayed | Listing], object]) -> None:
         self._answer, self._listener = answer, socket.socket(socket.AF_UNIX)
         self._address: Path | None = None
         with suppress(OSError):

@@ -8,7 +8,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import quote
 
-from boxql.errors import BoxqlError, FolderError, Forbidden, NoModel, ServiceFailed
+from boxql.errors import BoxqlError, FolderError, Forbidden, NoModel, NotReady, ServiceFailed
 
 Headers = list[tuple[str, str]]
 
@@ -59,6 +59,8 @@ def refuse(error: Exception) -> Reply:
     """Plain text that names the cause. A fault of the server goes only to the log, and one of the folder to both."""
     if is_out_of_files(error):
         error = Refusal(503, TOO_MANY_FILES, ("Retry-After", "1"))
+    elif isinstance(error, NotReady):
+        error = Refusal(503, str(error), ("Retry-After", "1"))
     elif not isinstance(error, BoxqlError):
         log.error("A request failed", exc_info=error)
         error = Refusal(500, "The server failed unexpectedly. Its log has the details.")

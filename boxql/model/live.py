@@ -34,7 +34,7 @@ class LiveModel:
         self._searches: dict[frozenset[int], BeamSearch] = {}
 
     def search(self, snapshot: Snapshot, graphs: frozenset[GraphName] | None, excluded: Set[GraphName]) -> BeamSearch:
-        """Graphs are `excluded` at once, also for a model that has learned from them. `None` stands for all the data."""
+        """Graphs are `excluded` at once, also for a model that has learned from them. `None` is all the data."""
         if snapshot.version != self._store_version:
             self._catch_up(snapshot)
         ids = self.saved.vocabulary.graphs.ids

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pyoxigraph import Literal, NamedNode, Triple
 
 from boxql.embed.evidence.source import Name, Phrase, Reason
-from boxql.embed.predict.verdicts import cited
+from boxql.embed.predict.verdicts import cited, rule_of
 from boxql.embed.text import WORD
 from boxql.model import tokens
 from boxql.model.contents import tokens_of_literals
@@ -16,6 +16,9 @@ from boxql.store.labels import Visible
 from boxql.store.snapshot import Snapshot
 
 NO_REASON = "from its likeness to other facts, with no stored path"
+NO_SUPPORT = "No stored path speaks for it."
+# The group of facts that have no rule for them, and of those that have none against them.
+OTHERS = {True: "by likeness to other facts", False: "where it does not fit the other facts"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,11 @@ class Case:
         against = "".join(f" Against: {reason.text}." for reason in self.reasons if not reason.supports)
         return f"{f'because {support}' if support else NO_REASON}.{against}"
 
+    def in_full(self) -> str:
+        """As sentences of its own."""
+        told = [f"{'For' if reason.supports else 'Against'}: {reason.text}." for reason in self.reasons]
+        return " ".join(told if any(reason.supports for reason in self.reasons) else [*told, NO_SUPPORT])
+
 
 @dataclass(frozen=True)
 class Wording:
@@ -48,6 +56,13 @@ class Wording:
 
     def case(self, reasons: Sequence[Reason]) -> Case:
         return Case(tuple(map(self._told, cited(reasons))))
+
+    def group(self, predicate: int, reasons: Sequence[Reason], *, supports: bool) -> str:
+        return self.title(predicate) + (self.phrase(rule_of(reasons, supports=supports)) or OTHERS[supports])
+
+    def title(self, predicate: int) -> str:
+        """How the names of a predicate's groups begin."""
+        return f"{self.name(self.vocabulary.predicates.terms[predicate])} — "
 
     def phrase(self, phrase: Phrase) -> str:
         return "".join(part if isinstance(part, str) else self._spelled(part) for part in phrase)

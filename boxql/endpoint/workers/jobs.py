@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from boxql.answer.lists.listing import Listing
 from boxql.answer.query import Query
 from boxql.store.following import Plan
 
@@ -18,6 +19,17 @@ class Ask(NamedTuple):
     solutions_type: str | None
     graph_type: str | None
     store: str
+
+
+class AskList(NamedTuple):
+    listing: Listing
+    media_type: str
+
+
+class Weigh(NamedTuple):
+    """Asks for the evidence on one fact. Its terms are in N-Triples syntax."""
+
+    terms: tuple[str, ...]
 
 
 class Dump(NamedTuple):

@@ -7,10 +7,11 @@ from pyoxigraph import NamedNode, QueryResultsFormat, QueryTriples, RdfFormat
 
 from boxql.answer.dataset import evaluation_errors
 from boxql.answer.engine import Answer, EngineSettings
+from boxql.answer.lists.evidence import evidence
 from boxql.answer.query import Query
 from boxql.endpoint.workers.child import work
 from boxql.endpoint.workers.engines import ModelEngine
-from boxql.endpoint.workers.jobs import Relayed, Whole
+from boxql.endpoint.workers.jobs import Relayed, Weigh, Whole
 from boxql.endpoint.workers.reader import Reader
 from boxql.errors import BoxqlError, NoModel
 from boxql.model.card import current_model
@@ -30,6 +31,8 @@ class Predictor(Reader):
         return None
 
     def handle(self, job: Any) -> object:
+        if isinstance(job, Weigh):
+            return evidence(self.engine.predictors.at(self.snapshot(), None), job.terms)
         if not isinstance(job, Relayed):
             return super().handle(job)
         own = self.engine.settings

@@ -101,6 +101,14 @@ class Schema:
             found += [facts[self._violated(check, facts)] for check in checks]
         return distinct(np.concatenate(found))
 
+    def inverses(self) -> Iterator[tuple[int, int]]:
+        """The pairs of predicates that imply each other's inverse. A symmetric one pairs with itself."""
+        below, relations = self._entailment.below, self._entailment.paths.graph.relations
+        for relation in range(0, relations, 2):
+            for other in below(relation):
+                if other & 1 and other < relations and relation in below(other):
+                    yield relation >> 1, other >> 1
+
     def reasons(self, facts: Ids) -> Iterator[tuple[int, Reason]]:
         """Why each is forbidden, or else why it is entailed. The words name only properties and classes."""
         forbidden = self.forbids(facts)
