@@ -56,9 +56,8 @@ class Origins:
                 if token is not link.children[0]:
                     self._patterns[Variable(token[1:])].append((subject, _term(link.children[0])))
 
-    def forms(self, solution: QuerySolution, variable: Variable) -> list[Any]:
+    def forms(self, solution: QuerySolution, variable: Variable, value: Any) -> list[Any]:
         """Empty if the value has only the one form, or if it cannot be told which."""
-        value = solution[variable]
         if isinstance(value, Triple) or (
             isinstance(value, Literal) and not value.language and value.datatype != STRING
         ):
@@ -92,18 +91,25 @@ class Template:
         }
         bindings = " ".join(f"BIND({iri} AS {variable})" for iri, variable in self._variables.items())
         found = scratch_quads(quads, f"{f'WITH {graph}' if graph else ''} INSERT %s WHERE {{ {bindings} }}")
-        self._quads = [tuple(map(self._with_variables, quad)) for quad in found]
+        patterns = [tuple(map(self._with_variables, quad)) for quad in found]
+        # Each with the places in it that differ from solution to solution.
+        self._quads = [
+            (terms, [at for at, term in enumerate(terms) if isinstance(term, Variable | BlankNode | tuple)])
+            for terms in patterns
+        ]
 
     def fill(self, solutions: Iterable[QuerySolution], origins: Origins | None = None) -> Iterator[Quad]:
         """As the standard says: new blank nodes for each solution, and no quad that is unbound or not RDF."""
         for solution in solutions:
             fresh: dict[BlankNode, BlankNode] = defaultdict(BlankNode)
-            for terms in self._quads:
+            for terms, places in self._quads:
+                filled = [*terms]
                 try:
-                    subject, predicate, value, graph = [_filled(term, solution, fresh) for term in terms]
-                    copied = origins and type(terms[2]) is Variable and origins.forms(solution, terms[2])
-                    for form in copied or (value,):
-                        yield Quad(subject, predicate, form, graph)
+                    for at in places:
+                        filled[at] = _filled(terms[at], solution, fresh)
+                    copied = origins and type(terms[2]) is Variable and origins.forms(solution, terms[2], filled[2])
+                    for form in copied or (filled[2],):
+                        yield Quad(filled[0], filled[1], form, filled[3])
                 except TypeError:
                     continue
 

@@ -100,7 +100,8 @@ def _unwrap_rdflib_default(request: Tree) -> None:
 
 def _check_labels(request: Tree) -> None:
     earlier: set[str] = set()
-    for operation in children(request, "insert_data"):
+    inserts = children(request, "insert_data")
+    for operation in inserts if inserts[1:] else ():
         labels = [token for token in tokens(operation) if token.type == "BLANK"]
         for label in filter(earlier.__contains__, labels):
             raise invalid(label, f"{label} is also in an earlier INSERT DATA, where it is another blank node")
@@ -167,9 +168,12 @@ def _modify(transaction: Transaction, engine: Engine, request: Query, operation:
 
 
 def _data(quads: Tree) -> list[Quad]:
-    for variable in (token for token in tokens(quads) if token.type == "VAR"):
-        raise invalid(variable, "DATA cannot hold a variable. Use DELETE or INSERT with a WHERE")
-    return scratch_quads(quads, "INSERT DATA %s")
+    try:
+        return scratch_quads(quads, "INSERT DATA %s")
+    except SyntaxError:
+        for variable in (token for token in tokens(quads) if token.type == "VAR"):
+            raise invalid(variable, "DATA cannot hold a variable. Use DELETE or INSERT with a WHERE") from None
+        raise
 
 
 def _ground(clause: Tree) -> Tree:

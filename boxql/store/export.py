@@ -4,16 +4,18 @@ import os
 import secrets
 import shutil
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from pyoxigraph import DefaultGraph, NamedNode, RdfFormat
+from pyoxigraph import DefaultGraph, NamedNode, RdfFormat, serialize
 
 from boxql.errors import InvalidInput
 from boxql.store.folder import create, disk_errors, sync, write_atomically
 from boxql.store.loading import graph_name
 from boxql.store.snapshot import Snapshot
 from boxql.store.source import COMPRESSIONS, format_of
+from boxql.store.transaction import BATCH
 from boxql.store.writing import write_rdf
 
 
@@ -31,7 +33,13 @@ def export(snapshot: Snapshot, output: IO[bytes], format: RdfFormat, graph: str 
         only = DefaultGraph()
     if not snapshot.commit.checksums:
         snapshot.verify()
-    quads = snapshot.as_written(snapshot.store.quads_for_pattern(None, None, None, only))
+    stored = snapshot.store.quads_for_pattern(None, None, None, only)
+    if format in (RdfFormat.N_QUADS, RdfFormat.N_TRIPLES) and not isinstance(only, NamedNode):
+        while lines := serialize(islice(stored, BATCH), format=RdfFormat.N_QUADS):
+            output.write(snapshot.written_text(lines.decode()).encode())
+        output.flush()
+        return
+    quads = snapshot.as_written(stored)
     write_rdf((quad.triple for quad in quads) if only else quads, output, format, snapshot.prefixes)
 
 

@@ -37,6 +37,19 @@ def _looked_up(table: Table, quads: Iterable[Quad]) -> Iterator[Quad]:
             yield quad
 
 
+def written_text(table: Table, text: str) -> str:
+    """As `as_written`, for N-Quads. It is several times as fast."""
+    if not table or "^" not in text:
+        return text
+    lines = text.split("\n")
+    for at, line in enumerate(lines):
+        if _TYPED in line and (forms := table[line[:-2]]):
+            start, end = _span(line)
+            before, after = line[:start], line[end:]
+            lines[at] = before + forms.replace("\t", f"{after}\n{before}") + after
+    return "\n".join(lines)
+
+
 def as_stored(quads: Iterable[Quad]) -> Iterable[Quad]:
     """The quads in the form that a store gives them, each once."""
     store = Store()
@@ -51,10 +64,11 @@ def literal_of(statement: Quad | Triple) -> Literal | None:
 
 
 def with_literal(quad: Quad, literal: Literal) -> Quad:
-    def replaced(term: Any) -> Any:
-        return Triple(term.subject, term.predicate, replaced(term.object)) if isinstance(term, Triple) else literal
+    return Quad(quad.subject, quad.predicate, _replaced(quad.object, literal), quad.graph_name)
 
-    return Quad(quad.subject, quad.predicate, replaced(quad.object), quad.graph_name)
+
+def _replaced(term: Any, literal: Literal) -> Any:
+    return Triple(term.subject, term.predicate, _replaced(term.object, literal)) if type(term) is Triple else literal
 
 
 def forget(table: Table, stored: Quad, only: Quad | None = None) -> bool:
@@ -123,7 +137,12 @@ def _stored_forms(forms: Collection[str]) -> list[str]:
 
 def _split(forms: str, line: str) -> list[str]:
     """The forms of a stored quad, also if it has just the stored one."""
-    return forms.split("\t") if forms else [line[line.find('"') : line.find(">", line.rfind('"')) + 1]]
+    return forms.split("\t") if forms else [line[slice(*_span(line))]]
+
+
+def _span(line: str) -> tuple[int, int]:
+    """Where the typed literal of a quad stands."""
+    return line.find('"'), line.find(">", line.rfind('"')) + 1
 
 
 def _literal(form: str) -> Literal:

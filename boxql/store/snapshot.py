@@ -57,6 +57,10 @@ class Snapshot:
         """Quads of `store`, with their literals as they came in. One that came as `1` and as `01` gives both."""
         return forms.as_written(self._forms, quads)
 
+    def written_text(self, text: str) -> str:
+        """The same for N-Quads."""
+        return forms.written_text(self._forms, text)
+
     def verify(self) -> None:
         """Reads all of the snapshot anew, and raises if it is not what was committed."""
         self._check_files(again=True)

@@ -1,7 +1,7 @@
 """A table of texts by key, in sorted files that never change, so that snapshots share them.
 
 Each commit that changes the table adds a file, and merges into it those that are not much larger. So there are few
-files, and a lookup is a binary search in each, the newest first. Nothing is read into memory.
+files, and a lookup is a binary search in each, the newest first. Only a long run of lookups reads them into memory.
 """
 
 import mmap
@@ -15,7 +15,10 @@ SUFFIX = ".table"
 # A line is a newline, the hash of the key, and the text.
 _HASH = 32
 # Below this many bytes, a scan is quicker than halving again.
-_SCANNED = 4096
+_SCANNED = 512
+# One search takes as long as reading so many bytes into a dict, which takes three times their room.
+_BYTES_PER_SEARCH = 500
+_MOST_READ = 64 << 20
 
 
 class Table:
@@ -25,6 +28,8 @@ class Table:
         self._directory = directory
         self._files = {path: _mapped(path) for path in sorted(directory.glob(f"*{SUFFIX}"))}
         self.changed: dict[str, str] = {}
+        self._searches = 0
+        self._whole: dict[bytes, bytes] | None = None
 
     def __bool__(self) -> bool:
         return bool(self._files or self.changed)
@@ -33,6 +38,11 @@ class Table:
         if (text := self.changed.get(key)) is not None or not self._files:
             return text or ""
         hashed = _hashed(key)
+        if self._whole is not None:
+            return self._whole.get(hashed, b"").decode()
+        self._searches += 1
+        if sum(map(len, self._files.values())) < min(self._searches * _BYTES_PER_SEARCH, _MOST_READ):
+            self._whole = _entries(*self._files.values())
         for content in reversed(self._files.values()):
             if (found := _search(content, hashed)) is not None:
                 return found.decode()
@@ -40,12 +50,13 @@ class Table:
 
     def save(self) -> list[Path]:
         """Writes the changes to the disk, and returns the files that make up the table."""
+        self._searches, self._whole = 0, None
         if self.changed:
             number = max((int(path.stem) for path in self._files), default=0) + 1
             entries = {_hashed(key): text.encode() for key, text in self.changed.items()}
             while self._files and next(reversed(self._files.values())).size() < 2 * _size(entries):
                 merged, content = self._files.popitem()
-                entries = {line[:_HASH]: line[_HASH:] for line in content[:].split(b"\n") if line} | entries
+                entries = _entries(content) | entries
                 merged.unlink()
             # An empty text is kept only while it may hide an entry of an older file.
             lines = sorted(key + text for key, text in entries.items() if text or self._files)
@@ -58,6 +69,10 @@ class Table:
 
 def _hashed(key: str) -> bytes:
     return xxh3_128_hexdigest(key.encode()).encode()
+
+
+def _entries(*files: mmap.mmap) -> dict[bytes, bytes]:
+    return {line[:_HASH]: line[_HASH:] for content in files for line in content[:].split(b"\n") if line}
 
 
 def _size(entries: dict[bytes, bytes]) -> int:
