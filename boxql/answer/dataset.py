@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Self
+from typing import Any, Self
 
 from pyoxigraph import (
     BlankNode,
@@ -26,6 +26,7 @@ Term = NamedNode | BlankNode | Literal | Triple
 GraphName = NamedNode | BlankNode
 Graph = GraphName | DefaultGraph
 Functions = dict[NamedNode, Callable[..., Term | None]]
+Aggregates = dict[NamedNode, Callable[[], Any]]
 Results = QuerySolutions | QueryBoolean | QueryTriples
 
 # Oxigraph looks into each graph of a list for each triple, which is quick only for so many.
@@ -106,6 +107,7 @@ class Dataset:
         text: str,
         base: str | None,
         functions: Functions | None = None,
+        aggregates: Aggregates | None = None,
     ) -> Results:
         with evaluation_errors():
             return store.query(
@@ -115,6 +117,7 @@ class Dataset:
                 default_graph=self.default,
                 named_graphs=self.named,
                 custom_functions=functions,
+                custom_aggregate_functions=aggregates,
             )
 
 

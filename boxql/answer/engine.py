@@ -112,7 +112,9 @@ class Engine:
     def _exact(self, snapshot: Snapshot, query: Query, parsed: Parsed | None) -> Answer:
         dataset = self._dataset(snapshot, query, parsed.tree if parsed else None)
         try:
-            results = Evaluator(snapshot.store, dataset, query.base).run(query.text)
+            results = Evaluator(snapshot.store, dataset, query.base, wide=frozenset(snapshot.commit.wide)).run(
+                query.text
+            )
         except SyntaxError as error:
             raise refusal(error, query.text, query.base) from None
         return Answer(results, cacheable=not parsed or _is_repeatable(parsed.tree))
@@ -164,7 +166,8 @@ class Engine:
         return replace(guessed, notices=("No stored row, so this was answered as SELECT APPROX", *guessed.notices))
 
     def _evaluator(self, snapshot: Snapshot, query: Query, form: Tree) -> Evaluator:
-        return Evaluator(snapshot.store, self._dataset(snapshot, query, form), query.base, unused(form))
+        dataset = self._dataset(snapshot, query, form)
+        return Evaluator(snapshot.store, dataset, query.base, unused(form), frozenset(snapshot.commit.wide))
 
     def _dataset(self, snapshot: Snapshot, query: Query, form: Tree | None) -> Dataset:
         stated = Dataset.requested(query.default_graphs, query.named_graphs) or (form and Dataset.written(form))

@@ -10,9 +10,9 @@ from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, QueryS
 
 from boxql.answer.dataset import Dataset, Functions, GraphName, Results, Term, evaluation_errors, holds
 from boxql.answer.syntax import check_syntax
-from boxql.answer.workarounds.plan import FUNCTIONS, plan
+from boxql.answer.workarounds.plan import AGGREGATES, FUNCTIONS, plan
 from boxql.answer.workarounds.rewriting import MARK, Lookup
-from boxql.answer.workarounds.screen import is_trusted
+from boxql.answer.workarounds.screen import is_trusted, may_compute
 from boxql.answer.workarounds.triples import IS_VISIBLE
 from boxql.errors import ServiceFailed
 
@@ -27,12 +27,16 @@ _ROWS = re.compile(rf"\( ?<{MARK}rows([0-9]+)>[^)]*\)")
 
 @dataclass(frozen=True)
 class Evaluator:
-    """Every query reaches Oxigraph through `run`. `fresh` gives variables that the query does not have."""
+    """Every query reaches Oxigraph through `run`. `fresh` gives variables that the query does not have.
+
+    `wide` is as in the record of the store's commit.
+    """
 
     store: Store
     dataset: Dataset
     base: str | None
     fresh: Iterator[str] = field(default_factory=lambda: map("?_{}".format, count()))
+    wide: frozenset[str] = frozenset()
     _numbered: list[Term] = field(default_factory=list)
     _rows: dict[str, int] = field(default_factory=dict)
     _seen: dict[str, list[Solution]] = field(default_factory=dict)
@@ -44,7 +48,7 @@ class Evaluator:
 
     def run(self, text: str) -> Results:
         store, dataset, functions = self.store, self.dataset, Functions()
-        if dataset.is_merged or not is_trusted(text):
+        if dataset.is_merged or not is_trusted(text) or (self.wide and may_compute(text)):
             if not self._rows:  # A rewrite could hide a fault in the user's text, or move it.
                 check_syntax(text, self.base)
             text, store, dataset = self._rewritten(text)
@@ -53,18 +57,18 @@ class Evaluator:
             rows = list(self._rows)
             text = _ROWS.sub(lambda mark: rows[int(mark[1])], text)
             functions[_LOOK_UP] = self._term
-        return dataset.run(store, text, self.base, functions or None)
+        return dataset.run(store, text, self.base, functions or None, AGGREGATES if self.wide else None)
 
     def _rewritten(self, text: str) -> tuple[str, Store, Dataset]:
         store, dataset, hidden = self.store, self.dataset, self.dataset.hidden
-        chosen = plan(text, self.base, dataset.is_merged)
+        chosen = plan(text, self.base, dataset.is_merged, self.wide)
         if screened := frozenset(
             predicate
             for predicate in chosen.predicates | chosen.closures
             if any(holds(self.store, graph, predicate) for graph in hidden)
         ):
             if not screened & chosen.closures:
-                chosen = plan(text, self.base, True, hidden, screened)
+                chosen = plan(text, self.base, True, self.wide, hidden, screened)
             elif chosen.is_local and (copy := dataset.copied(store, chosen.predicates | chosen.closures)) is not None:
                 store, dataset = copy, Dataset([DefaultGraph()])
             else:

@@ -34,7 +34,8 @@ class LoadedFile:
 class Commit:
     """`edited` says that the store is no longer just its `files`, so it cannot be rebuilt from them.
 
-    `reduced` says that it may lack some of their triples. The format `boxql 1` has neither that nor `checksums`.
+    `reduced` says that it may lack some of their triples. `wide` has the predicates, in N-Triples, that have had a
+    number which Oxigraph cannot hold. The format `boxql 1` has neither of those, nor `checksums`.
     """
 
     version: str
@@ -44,6 +45,7 @@ class Commit:
     files: dict[str, LoadedFile] = field(default_factory=dict)
     edited: bool = False
     reduced: bool = False
+    wide: list[str] = field(default_factory=list)
     checksums: dict[str, str] = field(default_factory=dict)
 
     @classmethod

@@ -20,6 +20,11 @@ _ALWAYS_KEPT = re.compile(
     r'"(?:-?[1-9][0-9]{0,17}|0)".*#integer>|"(?:true|false)".*#boolean>|"[1-9][0-9]{3}(?:-..-..".*#date|".*#gYear)>'
     r"|.*#(?:anyURI|token|normalizedString|language)>"
 )
+# A number with so many digits in a row may be one that Oxigraph cannot hold, and so takes for no number.
+WIDE = re.compile(r"[0-9]{19}")
+EXACT_TYPE = re.compile(rf"{XSD}(?:decimal|(?:non)?(?:[Pp]ositive|[Nn]egative)Integer|integer|long|unsignedLong)")
+# No literal of up to so many characters is a wide number.
+_NARROW = len(f'"{"9" * 18}"^^<{XSD}long>')
 # Literals whose stored form is remembered during a load.
 _REMEMBERED = 100_000
 
@@ -82,8 +87,17 @@ def forget(table: Table, stored: Quad, only: Quad | None = None) -> bool:
     return not left
 
 
+def wide_predicates(quads: Iterable[Quad]) -> list[str]:
+    """What `Arrivals.wide` would have found."""
+    found = (_LITERAL.match(line, line.find('"')) for line in map(str, quads) if _TYPED in line)
+    return sorted({_predicate(match) for match in found if match and _is_wide(match[0])})
+
+
 class Arrivals:
-    """Finds what the table must learn from quads on their way into a store. Its `changed` is for the table's."""
+    """Finds what the table must learn from quads on their way into a store. Its `changed` is for the table's.
+
+    `wide` gets the predicates that come with a wide number.
+    """
 
     def __init__(self, table: Table, store: Store | None) -> None:
         self._table, self._store = table, store
@@ -91,6 +105,7 @@ class Arrivals:
         # Hashes of the quads that came in their stored form. A bulk load shows nothing in the store before it ends.
         self._plain: set[int] = set()
         self.changed: dict[str, str] = {}
+        self.wide: set[str] = set()
 
     def note(self, text: str) -> None:
         """Takes N-Quads, before they are added to the store."""
@@ -98,7 +113,9 @@ class Arrivals:
             return
         typed = [line[:-2] for line in text.split("\n") if "^" in line]
         found = [match for line in typed if (match := _LITERAL.match(line, line.find('"')))]
-        self._learn({match[0] for match in found})
+        self._learn(literals := {match[0] for match in found})
+        if wide := {form for form in literals if len(form) > _NARROW and _is_wide(form)}:
+            self.wide.update(_predicate(match) for match in found if match[0] in wide)
         earlier: Callable[[str], str] | None = self._table.__getitem__ if self._table else None
         for match in found:
             line, form = match.string, match[0]
@@ -125,6 +142,14 @@ class Arrivals:
         doubtful = [form for form in new if not _ALWAYS_KEPT.fullmatch(form)]
         self._stored_forms.update(zip(new, new, strict=True))
         self._stored_forms.update(zip(doubtful, _stored_forms(doubtful), strict=True))
+
+
+def _predicate(literal: re.Match[str]) -> str:
+    return literal.string[: literal.start()].split()[-1]
+
+
+def _is_wide(form: str) -> bool:
+    return bool(EXACT_TYPE.search(form) and WIDE.search(form))
 
 
 def _stored_forms(forms: Collection[str]) -> list[str]:

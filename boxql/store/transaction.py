@@ -66,6 +66,8 @@ class Transaction:
         if len(head) > few or arrivals.changed:
             self._edit(*graphs)
             self._forms.changed |= arrivals.changed
+        if not arrivals.wide.issubset(self.record.wide):
+            self.record = replace(self.record, wide=sorted(arrivals.wide.union(self.record.wide)))
 
     def remove(self, quads: Iterable[Quad], *, exactly: bool = False) -> None:
         """Removes by value, as queries match: `1` takes `01` with it. With `exactly`, a quad's other forms stay."""
@@ -113,7 +115,7 @@ class Transaction:
 
     def drop_all(self) -> None:
         self._edit(None)
-        self.record = replace(self.record, prefixes={}, files={})
+        self.record = replace(self.record, prefixes={}, files={}, wide=[])
         if self.triples > FEW_TRIPLES:
             self.changes += self.triples
             self.triples = 0

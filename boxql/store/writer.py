@@ -16,6 +16,7 @@ from boxql.errors import BoxqlError, FolderError
 from boxql.store import checksums
 from boxql.store.commit import RECORD
 from boxql.store.folder import FORMAT, check, create, disk_errors, lock, write_atomically
+from boxql.store.forms import wide_predicates
 from boxql.store.snapshot import Snapshot, newest, remove_unless_read
 from boxql.store.transaction import Transaction
 
@@ -109,10 +110,11 @@ class Writer:
         return self._commit(self._work)
 
     def _upgraded(self, snapshot: Snapshot) -> Snapshot:
-        """A snapshot of the format `boxql 1` gets checksums, once it has been read through."""
+        """A snapshot of the format `boxql 1` gets what its record lacks, once it has been read through."""
         if not snapshot.commit.checksums:
             snapshot.verify()
-            snapshot.commit = replace(snapshot.commit, checksums=checksums.of_snapshot(snapshot.path, {}))
+            sums, wide = checksums.of_snapshot(snapshot.path, {}), wide_predicates(snapshot.store)
+            snapshot.commit = replace(snapshot.commit, checksums=sums, wide=wide)
             write_atomically(snapshot.path / RECORD, snapshot.commit.to_json())
         return snapshot
 

@@ -16,16 +16,13 @@ from boxql.answer.dataset import Functions, Term
 from boxql.answer.workarounds.rewriting import Rewriting, build
 from boxql.errors import LimitExceeded
 from boxql.grammar.tree import Node, Tree, children, find, tokens
+from boxql.store.forms import EXACT_TYPE, WIDE, XSD
 
 _COMPUTE = NamedNode("urn:boxql:compute")
-_XSD = "http://www.w3.org/2001/XMLSchema#"
-_INTEGER, _DECIMAL, _DOUBLE = (NamedNode(_XSD + name) for name in ("integer", "decimal", "double"))
-_EXACT_TYPE = re.compile(rf"{_XSD}(?:decimal|(?:non)?(?:[Pp]ositive|[Nn]egative)Integer|integer|long|unsignedLong)")
+_INTEGER, _DECIMAL, _DOUBLE = (NamedNode(XSD + name) for name in ("integer", "decimal", "double"))
 _EXACT_TEXT = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)")
 # Oxigraph keeps so many places of a decimal, and cuts off the rest.
 _PLACES = 18
-# A number with so many digits in a row may be one that Oxigraph cannot hold.
-WIDE = re.compile(rf"[0-9]{{{_PLACES + 1}}}")
 # Each level holds its operands twice, so those above this one are left to Python alone.
 _DOUBLED_LEVELS = 3
 
@@ -46,7 +43,7 @@ def compute_exactly(query: Rewriting) -> None:
         rewritten: list[Node] = []
         for is_logic, run in groupby(expression.children, _is_logic):
             nodes = list(run)
-            rewritten += nodes if is_logic else _mended(nodes, levels)
+            rewritten += nodes if is_logic else _mended(nodes, levels, query.meets_wide)
         expression.children = rewritten
 
 
@@ -58,14 +55,14 @@ def _is_operator(node: Node) -> bool:
     return isinstance(node, Token) and node.type == "OPERATOR"
 
 
-def _mended(nodes: list[Node], levels: dict[int, int]) -> list[Node]:
+def _mended(nodes: list[Node], levels: dict[int, int], meets_wide: bool) -> list[Node]:
     operators = [str(node) for node in nodes if _is_operator(node)]
     if not operators:
         return nodes
     whole = Tree("operands", nodes)
     level = 1 + max((levels[id(inner)] for inner in _computed(whole)), default=0)
     is_wide = level > 1 or any(WIDE.search(token) for token in tokens(whole) if token.type in ("NUMBER", "STRING"))
-    if set(operators) <= _TESTS.keys() and not is_wide:
+    if set(operators) <= _TESTS.keys() and not (is_wide or meets_wide):
         return nodes
     if level > limits.NESTED_CALLS:
         raise LimitExceeded(f"Arithmetic is nested past the limit of {limits.NESTED_CALLS}. Name its parts with BIND")
@@ -88,14 +85,14 @@ def _compute(operators: Literal, *operands: Term) -> Term | None:
     signs = operators.value.split()
     for group in _BY_PRECEDENCE:
         while (at := next((n for n, sign in enumerate(signs) if sign in group), None)) is not None:
-            values[at : at + 2] = [_apply(signs.pop(at), values[at], values[at + 1])]
+            values[at : at + 2] = [calculate(signs.pop(at), values[at], values[at + 1])]
     return values[0]
 
 
-def _apply(sign: str, left: Term | None, right: Term | None) -> Term | None:
+def calculate(sign: str, left: Term | None, right: Term | None) -> Term | None:
     if not (isinstance(left, Literal) and isinstance(right, Literal)):
         return Literal((left == right) == (sign == "=")) if left and right and sign in ("=", "!=") else None
-    if not (_is_exact(left) and _is_exact(right)):
+    if not (is_exact(left) and is_exact(right)):
         return _ask_oxigraph(sign, left, right)
     a, b = Fraction(Decimal(left.value)), Fraction(Decimal(right.value))
     if sign == "/" and not b:
@@ -108,15 +105,15 @@ def _apply(sign: str, left: Term | None, right: Term | None) -> Term | None:
     return Literal(text, datatype=_DECIMAL if sign == "/" or _DECIMAL in (left.datatype, right.datatype) else _INTEGER)
 
 
-def _is_exact(number: Literal) -> bool:
+def is_exact(number: Literal) -> bool:
     is_well_formed = _EXACT_TEXT.fullmatch(number.value) and (number.datatype == _DECIMAL or "." not in number.value)
-    return bool(is_well_formed and _EXACT_TYPE.fullmatch(number.datatype.value))
+    return bool(is_well_formed and EXACT_TYPE.fullmatch(number.datatype.value))
 
 
 def _ask_oxigraph(sign: str, *operands: Literal) -> Term | None:
     """For doubles, dates and all else that it gets right."""
     left, right = (
-        Literal(each.value, datatype=_DOUBLE) if _is_exact(each) and WIDE.search(each.value) else each
+        Literal(each.value, datatype=_DOUBLE) if is_exact(each) and WIDE.search(each.value) else each
         for each in operands
     )
     solutions = _SCRATCH.query(f"SELECT ({left} {sign} {right} AS ?result) {{}}")

@@ -3,13 +3,14 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from lark import Token
 from pyoxigraph import NamedNode
 
-from boxql.answer.workarounds import arithmetic, functions, lookups, merging, regexes, triples
+from boxql.answer.workarounds import arithmetic, functions, lookups, merging, regexes, triples, wide_numbers
 from boxql.answer.workarounds.rewriting import Lookup, Rewriting, select
 from boxql.grammar.parser import parse_query
 from boxql.grammar.scope import binds, mentions, unused
-from boxql.grammar.tree import Tree, body, children, find, has_keyword
+from boxql.grammar.tree import Tree, body, children, find, has_keyword, tokens
 
 # Patterns first, since the rewrites of expressions put one node in two places.
 REWRITES = (
@@ -21,9 +22,11 @@ REWRITES = (
     functions.concatenate_any_term,
     regexes.follow_xpath,
     arithmetic.compute_exactly,
+    wide_numbers.take_as_numbers,
 )
 # What the rewritten queries call.
-FUNCTIONS = {**arithmetic.FUNCTIONS, **regexes.FUNCTIONS}
+FUNCTIONS = {**arithmetic.FUNCTIONS, **regexes.FUNCTIONS, **wide_numbers.FUNCTIONS}
+AGGREGATES = wide_numbers.AGGREGATES
 
 # Parsing costs more than a small query takes to run, so the plans of short texts are remembered.
 _REMEMBERED_CHARACTERS = 8192
@@ -43,17 +46,24 @@ def plan(
     text: str,
     base: str | None,
     is_merged: bool,
+    wide: frozenset[str],
     hidden: frozenset[NamedNode] = frozenset(),
     screened: frozenset[NamedNode | None] = frozenset(),
 ) -> Plan:
-    return (_remembered if len(text) <= _REMEMBERED_CHARACTERS else _plan)(text, base, is_merged, hidden, screened)
+    make = _remembered if len(text) <= _REMEMBERED_CHARACTERS else _plan
+    return make(text, base, is_merged, wide, hidden, screened)
 
 
 def _plan(
-    text: str, base: str | None, is_merged: bool, hidden: frozenset[NamedNode], screened: frozenset[NamedNode | None]
+    text: str,
+    base: str | None,
+    is_merged: bool,
+    wide: frozenset[str],
+    hidden: frozenset[NamedNode],
+    screened: frozenset[NamedNode | None],
 ) -> Plan:
     tree = parse_query(text, base).tree
-    query = Rewriting(tree, unused(tree), is_merged, hidden, screened)
+    query = Rewriting(tree, unused(tree), is_merged, hidden, screened, bool(wide) and _may_match(tree, wide))
     wheres = [
         (where, mentions(*children(form, "where", "values")))
         for *_, form, where in query.paths("where")
@@ -69,6 +79,12 @@ def _plan(
 
 
 _remembered = lru_cache(maxsize=512)(_plan)
+
+
+def _may_match(tree: Tree, predicates: frozenset[str]) -> bool:
+    verbs = [each.children[0] for each in find(tree, "property")]
+    is_open = any(isinstance(verb, Token) and verb.type == "VAR" for verb in verbs) or find(tree, "negated")
+    return bool(is_open) or any(token.value in predicates for token in tokens(tree))
 
 
 def _takes_all_variables(form: Tree) -> bool:

@@ -27,6 +27,8 @@ class Lookup(NamedTuple):
 class Rewriting:
     """`is_merged` if the default graph is several graphs. Patterns with a `screened` predicate must skip `hidden` ones.
 
+    It `meets_wide` if a pattern may match a stored number that Oxigraph cannot hold.
+
     A rewrite notes the `predicates` that the default graph is asked for, and the `closures` among them, which stand in
     a path with `*`, `+` or `?`. In both, None stands for any predicate.
     """
@@ -36,6 +38,7 @@ class Rewriting:
     is_merged: bool
     hidden: frozenset[NamedNode]
     screened: frozenset[NamedNode | None]
+    meets_wide: bool
     predicates: set[NamedNode | None] = field(default_factory=set)
     closures: set[NamedNode | None] = field(default_factory=set)
     lookups: list[Lookup] = field(default_factory=list)

@@ -2,7 +2,7 @@
 
 import re
 
-from boxql.answer.workarounds.arithmetic import WIDE
+from boxql.store.forms import WIDE
 
 # Strings, IRIs, local names and comments, in which nothing is a keyword or an operator.
 _TERMS = re.compile(
@@ -40,6 +40,11 @@ def is_trusted(text: str) -> bool:
         letters = _SIMPLE_REGEX.sub("()", letters)
     skeleton = _TERMS.sub(_shrunk, letters)
     return not (WIDE.search(text) or any(word in skeleton for word in _WORDS) or _SUSPECT.search(skeleton))
+
+
+def may_compute(text: str) -> bool:
+    """False only if the query has neither an expression nor an order."""
+    return "(" in text or "order" in text.lower()
 
 
 def _shrunk(term: re.Match[str]) -> str:

@@ -5,10 +5,14 @@ import pytest
 from pyoxigraph import Store
 
 from boxql.answer.dataset import Dataset
+from boxql.answer.engine import Engine, EngineSettings
 from boxql.answer.evaluator import Evaluator
+from boxql.answer.query import Query
 from boxql.answer.workarounds.screen import is_trusted
 from boxql.errors import InvalidInput, LimitExceeded
-from tests.answer.blocks.asking import XSD, Asker, column
+from boxql.store.snapshot import newest
+from boxql.store.writer import Writer
+from tests.answer.blocks.asking import PROLOGUE, XSD, Asker, column
 
 PREFIX = f"PREFIX xsd: <{XSD}> "
 
@@ -74,6 +78,41 @@ def test_an_expression_has_the_standard_value(expression, expected):
 def test_a_call_that_would_fail_in_every_row_is_refused(call, cause):
     with pytest.raises(InvalidInput, match=cause):
         values(f"SELECT * {{ FILTER {call} }}")
+
+
+HUGE, FINE = str(10**25 + 1), "0.1234567890123456789012"
+
+
+@pytest.fixture(scope="module")
+def wide_store(tmp_path_factory):
+    Writer(folder := tmp_path_factory.mktemp("wide")).close()
+    asker = Asker(folder)
+    asker.update(f"INSERT DATA {{ :a :n {HUGE}, {10**25}, 3, -{HUGE} . :b :n {FINE}, 2 . :c :n 1, 2 ; :label 'c' }}")
+    return Engine(folder, EngineSettings()), newest(folder)
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        (f"SELECT ?n {{ ?s :n ?n FILTER(?n > 3 && ?n != {10**25}) }}", [HUGE]),
+        ("SELECT ?n { :b ?p ?n FILTER(?n < 1) }", [FINE]),
+        ("SELECT ?n { :a :n ?n } ORDER BY DESC(?n)", [HUGE, str(10**25), "3", f"-{HUGE}"]),
+        ("SELECT ?n { :b :n ?n OPTIONAL { ?n :n ?m } } ORDER BY ?m ?n", [FINE, "2"]),
+        (
+            "SELECT (SUM(?n) AS ?x) { ?s :n ?n } GROUP BY ?s ORDER BY MAX(?n) ?s",
+            [f"2{FINE[1:20]}", "3", str(10**25 + 3)],
+        ),
+        ("SELECT (MIN(?n) AS ?a) (MAX(DISTINCT ?n) AS ?b) { ?s :n ?n }", [f"-{HUGE}", HUGE]),
+        ("SELECT (SUM(DISTINCT ?n) AS ?x) { :a :n ?n, [] }", [str(10**25 + 3)]),
+        ("SELECT (AVG(?n) AS ?x) { :b :n ?n } HAVING (SUM(?n) > 2)", ["1.061728394506172839"]),
+        ("SELECT (SUM(?o) AS ?x) (MAX(?s) AS ?y) { ?s ?p ?o }", [None, "http://example.org/c"]),
+        ("SELECT (ROUND(?n) AS ?x) { :b :n ?n FILTER isNumeric(?n) } ORDER BY xsd:double(?n)", ["0", "2"]),
+    ],
+)
+def test_a_stored_number_of_any_size_is_a_number(wide_store, query, expected):
+    engine, snapshot = wide_store
+    rows = engine.query(snapshot, Query(PROLOGUE + PREFIX + query)).results
+    assert [term and term.value for row in rows for term in row] == expected
 
 
 def test_arithmetic_past_the_nesting_limit_is_refused():
