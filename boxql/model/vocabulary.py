@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Self, TypeVar
 
-from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, RdfFormat, Triple, parse
+from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, RdfFormat, Triple, parse
+
+from boxql import limits
 
 Entity = NamedNode | BlankNode | Literal
 """A literal is an entity only as the value of a category."""
@@ -56,6 +58,18 @@ class Vocabulary:
     def from_bytes(cls, text: bytes) -> Self:
         lists: dict[NamedNode, list[Any]] = {NamedNode(f"urn:boxql:{kind}"): [] for kind in KINDS}
         lists[NamedNode("urn:boxql:graph")].append(DefaultGraph())
-        for quad in parse(text, RdfFormat.N_TRIPLES, lenient=True):
+        try:
+            quads = list(parse(text, RdfFormat.N_TRIPLES, lenient=True))
+        except MemoryError:
+            quads = list(map(_long_quad, text.splitlines()))
+        for quad in quads:
             lists[quad.predicate].append(quad.object)
         return cls(*map(Numbering, lists.values()))
+
+
+def _long_quad(line: bytes) -> Quad:
+    """A folder of the first release may hold an IRI that is too long for the parser."""
+    if len(line) <= limits.TRIPLE_BYTES:
+        return next(parse(line, RdfFormat.N_TRIPLES, lenient=True))
+    _, kind, iri, _ = line.decode().split(" ")
+    return Quad(BlankNode(), NamedNode(kind[1:-1]), NamedNode(iri[1:-1]))

@@ -12,7 +12,8 @@ from typing import IO
 
 from pyoxigraph import DefaultGraph, Quad, RdfFormat, parse
 
-from boxql.store.admission import checked_text
+from boxql.errors import InvalidRdf
+from boxql.store.admission import BadTriple, checked_text
 from boxql.store.matching import has_blank, relabelled
 from boxql.store.snapshot import Snapshot
 from boxql.store.transaction import BATCH, FEW_TRIPLES, Transaction
@@ -59,7 +60,13 @@ class Comparison:
         self._blank.update(dict.fromkeys(blank))
 
     def difference(self, snapshot: Snapshot) -> Difference | None:
-        """None if most of a large store would go: loading it anew is then quicker."""
+        """None if the store is to be loaded anew: most of it would go, or it has a triple that is now refused."""
+        try:
+            return self._difference(snapshot)
+        except (BadTriple, InvalidRdf):
+            return None
+
+    def _difference(self, snapshot: Snapshot) -> Difference | None:
         unseen, blank, gone = self._hashes, list[bytes](), 0
         with (self._directory / "removed").open("wb") as removed, (self._directory / "added").open("wb") as added:
             for ground in _ground_lines(snapshot.as_written(_data(snapshot)), blank):

@@ -5,22 +5,27 @@ import tarfile
 
 import pytest
 from click.testing import CliRunner
-from pyoxigraph import RdfFormat, parse
+from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
 
+import boxql
+from boxql import limits
 from boxql.answer.backup import backup
 from boxql.cli.app import main
 from boxql.cli.train import training_options
 from boxql.errors import FolderError
+from boxql.model.card import current_model
 from boxql.model.options import TrainingOptions
 from boxql.store.export import export
 from boxql.store.folder import FORMAT, check
 from boxql.store.snapshot import newest
 from boxql.store.writer import Writer
 from tests.needs import shared
+from tests.server import eventually
 from tests.store.datasets import canonical
 from tests.store.test_checksums import cut_short
 
 STAGING = "http://example.org/staging"
+HINTED = "SELECT * { APPROX TOP 3 MIN 0 { <http://example.org/film10> <http://example.org/actor> ?who } }"
 
 
 @pytest.fixture
@@ -47,6 +52,32 @@ def test_format_1_opens_whole_and_stays_so_through_a_backup_and_a_write(folder):
         options, commit = TrainingOptions.read(each), newest(each).commit
         assert (options.seed, options.exclude_graphs, options.model) == (3, (STAGING,), "box")
         assert (commit.prefixes[""], list(commit.files)) == ("http://example.org/", ["/films/company.ttl"])
+
+
+@pytest.mark.parametrize("command", [["query", HINTED], ["query", "--explain", HINTED], ["suggest"], ["audit"]])
+def test_a_model_of_an_earlier_release_is_not_called_damaged(folder, command):
+    result = CliRunner().invoke(main, [*command, "--data", str(folder)])
+    (line,) = result.output.splitlines()
+    assert (result.exit_code, "another release of boxql. Run `boxql train`" in line) == (1, True)
+
+
+def test_a_server_replaces_a_model_of_an_earlier_release_by_itself(folder, serve):
+    server = serve(folder, "--budget", "1")
+    eventually(lambda: server.status()["model"]["state"] == "ready")
+    assert (current_model(folder).options.seed, "damaged" in server.log) == (3, False)
+
+
+def test_terms_past_the_size_limit_stop_no_prediction_and_can_be_replaced(films_copy, films_file, monkeypatch):
+    long = "x" * (17 << 20)
+    film, label, name = (NamedNode(f"http://example.org/{name}") for name in ("film1", "label", long))
+    with monkeypatch.context() as as_released, Writer(films_copy) as writer, writer.transaction() as transaction:
+        as_released.setattr(limits, "TRIPLE_BYTES", 1 << 30)
+        transaction.add([Quad(film, label, Literal(long)), Quad(film, label, name)])
+    with boxql.open(films_copy) as db:
+        db.train(budget=1)
+        assert len(db.query(HINTED)) >= 3
+        db.load(films_file, replace=True)
+        assert not db.query(f"ASK {{ ?s {label} ?o }}").askAnswer
 
 
 def test_a_damaged_folder_of_format_1_gets_no_checksums(folder):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
+import psutil
 import torch
 from torch import distributed, nn
 
@@ -23,8 +24,10 @@ class Processes:
         return cls(distributed.get_rank(), distributed.get_world_size())
 
     def disband(self) -> None:
+        """torchrun gave each process one thread. The first goes on alone, and so takes all cores."""
         if self.size > 1:
             distributed.destroy_process_group()
+            torch.set_num_threads(max(torch.get_num_threads(), psutil.cpu_count(logical=False) or 1))
 
     def gather(self, value: Value) -> list[Value]:
         """What each process gave, by rank."""
