@@ -1,5 +1,6 @@
 PYTHON ?= $(shell command -v python3.11 || echo python3)
 SHARED ?= ../shared
+JUDGED ?= build/judged
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 # pip does not compile an editable package. Under PYTHONDONTWRITEBYTECODE, every process would do so again.
@@ -19,11 +20,12 @@ lint: .venv/dev-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The figures of docs/benchmarks.md. It takes about an hour and a half, and needs redis-server and a quiet machine.
+# The figures of docs/benchmarks.md. It takes some hours, and needs redis-server and a quiet machine.
+# Splits, models and scores that are there already are kept: after a change to the model, delete $(JUDGED).
 benchmarks: .venv/dev-installed
-	for name in quality parts growth race; do $(BIN)/python -m benchmarks.$$name $(SHARED) || exit; done
-	$(BIN)/python -m benchmarks.speed $(addprefix build/judged/,aifb/db fb15k-237/db oewn/db)
-	$(BIN)/python -m benchmarks.search build/judged/oewn/db
+	for name in quality parts growth race; do $(BIN)/python -m benchmarks.$$name $(SHARED) --work $(JUDGED) || exit; done
+	$(BIN)/python -m benchmarks.speed $(addprefix $(JUDGED)/,aifb/db fb15k-237/db oewn/db)
+	$(BIN)/python -m benchmarks.search $(JUDGED)/oewn/db
 	$(BIN)/python -m benchmarks.scale
 
 install: .venv/installed

@@ -1,6 +1,6 @@
 """How well entities are predicted that come after training: at once, after re-embedding, and by a model that had them.
 
-python -m benchmarks.growth ../shared
+python -m benchmarks.growth ../shared [--graph NAME]
 """
 
 import random
@@ -12,7 +12,8 @@ import numpy as np
 import torch
 
 import boxql
-from benchmarks.judged import Fact, Judged, arguments, numbered, predictor_of
+from benchmarks.exam import exam_of, numbered, predictor_of
+from benchmarks.judged import Fact, Judged, arguments, n_triples
 from benchmarks.tables import print_table
 from boxql.embed.graph import directed
 from boxql.embed.ranks import fact_questions, ranks
@@ -28,7 +29,7 @@ LATE, OTHERS = 0.05, 2000
 def mrrs(folder: Path, graph: Judged, late: set[str]) -> list[float]:
     """Of the late entities' test facts: all, asked of a late entity, and answered by one. Then of other test facts."""
     predictor, test = predictor_of(folder), graph.facts("test")
-    search, truth = predictor.search, graph.exam(predictor).full
+    search, truth = predictor.search, exam_of(graph, predictor).full
     own = directed(numbered([fact for fact in test if late.intersection(fact)], predictor))
     others = directed(numbered([fact for fact in test if not late.intersection(fact)][:OTHERS], predictor))
     of_own, of_others = (1 / ranks(search.scorer, fact_questions(edges), truth) for edges in (own, others))
@@ -38,7 +39,7 @@ def mrrs(folder: Path, graph: Judged, late: set[str]) -> list[float]:
 
 def load(folder: Path, facts: list[Fact]) -> None:
     file = folder.parent / f"{len(facts)}.nt"
-    file.write_text("".join(f"{s} {p} {o} .\n" for s, p, o in facts))
+    file.write_text(n_triples(facts))
     with boxql.open(folder) as database:
         database.load(file)
 
@@ -51,8 +52,10 @@ def training_seconds(folder: Path, *, resume: bool) -> float:
 
 def main() -> None:
     keep_freed_memory()
-    given = arguments(__doc__).parse_args()
-    graph = Judged(given.shared, given.work, "fb15k-237")
+    parser = arguments(__doc__)
+    parser.add_argument("--graph", choices=("fb15k-237", "wn18rr", "codex-s", "codex-m"), default="fb15k-237")
+    given = parser.parse_args()
+    graph = Judged(given.shared, given.work, given.graph)
     stored = graph.facts("train")
     entities = sorted({entity for fact in stored for entity in fact[::2]})
     late = set(random.Random(0).sample(entities, round(LATE * len(entities))))
@@ -63,7 +66,7 @@ def main() -> None:
         load(folder, [fact for fact in stored if late.intersection(fact)])
         found = {"At once": (0.0, mrrs(folder, graph, late))}
         found["After re-embedding"] = training_seconds(folder, resume=True), mrrs(folder, graph, late)
-    found["Trained with them from the start"] = graph.training_seconds, mrrs(graph.folder, graph, late)
+    found["Trained with them from the start"] = graph.training.seconds, mrrs(graph.folder, graph, late)
     print_table(
         f"MRR with {len(late):,} late entities. The first training took {first:.0f} s",
         ["Model", "Training, s", "Their links", "asked of them", "answered by them", "Other links"],

@@ -1,9 +1,10 @@
 """A public graph as the judge splits it, loaded into a data folder and trained on with default settings."""
 
 import argparse
+import gzip
 import importlib
 import json
-import random
+import os
 import subprocess
 import sys
 import time
@@ -11,20 +12,29 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from boxql.answer.predictor import Predictor, Predictors
-from boxql.embed.graph import Graph, Ids
-from boxql.embed.train.split import Holdout
+from benchmarks.splits import SPLITS, Split
 from boxql.model.card import current_model
-from boxql.store.snapshot import newest
 from tests.server import Server
 
 Fact = tuple[str, str, str]
-RDF_FILES = {"aifb": "aifb_stripped.nt.gz", "mutag": "mutag_stripped.nt.gz", "oewn": "oewn.nt.gz"}
+RDF_FILES = {
+    "aifb": "aifb_stripped.nt.gz",
+    "mutag": "mutag_stripped.nt.gz",
+    "museum": "*.gz",
+    "nomisma": "*.gz",
+    "oewn": "*.gz",
+    "unesco-thesaurus": "*.gz",
+}
+HPO_RELEASES = ("3.1.5", "4.0.0")
+HAS_CLASS = "<http://example.org/class>"
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_gb: float
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
@@ -38,51 +48,81 @@ def run(*command: object) -> str:
     return subprocess.run([sys.executable, *map(str, command)], check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def timed_boxql(*command: object) -> float:
-    began = time.perf_counter()
-    run("-m", "boxql", *command)
-    return time.perf_counter() - began
+def timed_boxql(*arguments: object) -> Cost:
+    began, command = time.perf_counter(), [sys.executable, "-m", "boxql", *map(str, arguments)]
+    _, status, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ), 0)
+    if status:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+    figures = time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20
+    return Cost(*(round(figure, 2) for figure in figures))
 
 
-def predictor_of(folder: Path) -> Predictor:
-    return Predictors(folder).at(newest(folder), None)
+def n_triples(facts: Iterable[Fact]) -> str:
+    return "".join(f"{s} {p} {o} .\n" for s, p, o in facts)
 
 
-def numbered(facts: Iterable[Fact], predictor: Predictor) -> Ids:
-    """The ids of those facts whose terms the model knows."""
-    entity, predicate = (
-        {str(term): number for term, number in numbering.ids.items()}
-        for numbering in (predictor.vocabulary.entities, predictor.vocabulary.predicates)
-    )
-    rows = np.array([(entity.get(s, -1), predicate.get(p, -1), entity.get(o, -1)) for s, p, o in facts])
-    return rows[rows.min(1) >= 0]
+def tsv_facts(shared: Path, graph: str, part: str) -> list[Fact]:
+    """With the IRIs that the judge gives them."""
+    sys.path.append(str(shared / "judge"))
+    return list(importlib.import_module("prepare").read_tsv(shared / "data" / graph / f"{part}.tsv.gz"))
 
 
 @dataclass
 class Judged:
+    """Each step leaves a file when it has ended, and is not done again."""
+
     shared: Path
     work: Path
     name: str
+    seed: int = 0  # of the split and of training
+
+    @property
+    def split(self) -> Split:
+        return SPLITS[self.name]
 
     @cached_property
     def tasks(self) -> Path:
         """The folder of train.nt and tasks.jsonl."""
-        if not (self.work / self.name / "tasks.jsonl").exists():
-            run(self.shared / "judge/prepare.py", self._source, "--out", self.work / self.name)
-        return self.work / self.name
+        tasks = self.work / (f"{self.name}-seed-{self.seed}" if self.seed else self.name)
+        if not (tasks / "prepared").exists():
+            tasks.mkdir(parents=True, exist_ok=True)
+            if self.split.classes:
+                with gzip.open(*self._sources(), "rt", encoding="utf-8") as graph:
+                    (tasks / "train.nt").write_text(graph.read() + n_triples(self.classes("train")), "utf-8")
+            else:
+                options = [*self.split.options.split(), "--seed", self.seed, "--out", tasks]
+                run(self.shared / "judge/prepare.py", *self._sources(), *options)
+            (tasks / "prepared").touch()
+        return tasks
 
     @cached_property
-    def folder(self) -> Path:
-        """The data folder, with a model."""
-        folder = self.tasks / "db"
-        if not current_model(folder):
-            timed_boxql("load", self.tasks / "train.nt", "--data", folder)
-            (self.tasks / "seconds.json").write_text(json.dumps(timed_boxql("train", "--data", folder)))
-        return folder
+    def loaded(self) -> Path:
+        """The data folder, with or without a model."""
+        if not (self.tasks / "loaded").exists():
+            timed_boxql("load", self.tasks / "train.nt", "--data", self.tasks / "db")
+            (self.tasks / "loaded").touch()
+        return self.tasks / "db"
 
     @property
-    def training_seconds(self) -> float:
-        return float((self.folder.parent / "seconds.json").read_text())
+    def folder(self) -> Path:
+        """The data folder, with a model."""
+        if not (current_model(self.loaded) and (self.tasks / "training.json").exists()):
+            self.train()
+        return self.loaded
+
+    @property
+    def training(self) -> Cost:
+        return Cost(**json.loads((self.folder.parent / "training.json").read_text()))
+
+    def train(self) -> None:
+        cost = timed_boxql("train", "--data", self.loaded, "--reset-options", "--seed", self.seed)
+        (self.tasks / "training.json").write_text(json.dumps(cost._asdict()))
+
+    def serve(self) -> Server:
+        """Its model is open, so that no latency includes that."""
+        server = Server(self.folder, "--no-train")
+        server.query("SELECT APPROX TOP 0 * { :any :thing ?x }")
+        return server
 
     def score(self, server: Server, suite: str, *options: object) -> dict[str, Any]:
         url = f"{server.url}/sparql"
@@ -90,27 +130,26 @@ class Judged:
 
     def facts(self, part: str) -> list[Fact]:
         """Of one of the graph's TSV files."""
-        return list(self._prepare.read_tsv(self._source / f"{part}.tsv.gz"))
+        return tsv_facts(self.shared, self.split.graph, part)
 
-    def exam(self, predictor: Predictor, also_true: Iterable[Fact] = ()) -> Holdout:
-        """The test facts beside the stored ones, in the ids of a model."""
-        if self._source.is_dir():
-            valid, test = self.facts("valid"), self.facts("test")
-        else:
-            valid, (_, test) = (
-                [],
-                self._prepare.hide_links(self._prepare.read_rdf([self._source]), 0.1, random.Random(0)),
-            )
-        graph, hidden = predictor.search.links.graph, numbered(test, predictor)
-        true = np.concatenate([graph.facts(), numbered([*valid, *test, *also_true], predictor)])
-        full, held = (Graph.of(facts, graph.entities, graph.relations // 2) for facts in (true, hidden))
-        return Holdout(full, graph, held, hidden, len(hidden) / len(true))
+    def classes(self, part: str) -> list[Fact]:
+        """A class is given as an IRI or as a number. As a literal, an IRI keeps its last part."""
 
-    @property
-    def _source(self) -> Path:
-        return self.shared / "data" / self.name / RDF_FILES.get(self.name, "")
+        def term(given: str) -> str:
+            if self.split.classes == "literals":
+                return json.dumps(given.rpartition("/")[2])
+            return f"<{given}>" if "://" in given else f"<http://example.org/class/{given}>"
 
-    @cached_property
-    def _prepare(self) -> ModuleType:
-        sys.path.append(str(self.shared / "judge"))
-        return importlib.import_module("prepare")
+        with gzip.open(self.shared / "data" / self.split.graph / f"classes_{part}.tsv.gz", "rt") as lines:
+            return [(f"<{entity}>", HAS_CLASS, term(given)) for entity, given in map(str.split, lines)]
+
+    def _sources(self) -> list[object]:
+        """What prepare.py is to split."""
+        graph, folder = self.split.graph, self.shared / "data" / self.split.graph
+        if graph == "hpo":
+            first, later = files = [self.work / f"hpo-{release}.nt" for release in HPO_RELEASES]
+            for release, file in zip(HPO_RELEASES, files, strict=True):
+                if not file.exists():
+                    run(self.shared / "judge/hpo.py", release, file)
+            return [first, "--later", later]
+        return [*sorted(folder.glob(RDF_FILES[graph]))] if graph in RDF_FILES else [folder]

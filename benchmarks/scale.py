@@ -7,8 +7,6 @@ Times are CPU seconds on one thread. An epoch is the time of some steps, scaled 
 
 import argparse
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -19,9 +17,10 @@ import numpy as np
 import torch
 
 import boxql
+from benchmarks.judged import timed_boxql
 from benchmarks.tables import print_table
 from boxql.embed.budget import Stage
-from boxql.embed.queries import ANSWERS_PER_QUESTION, one_hop_batches
+from boxql.embed.queries import epoch_size, one_hop_batches
 from boxql.embed.train.box_stages import BATCH
 from boxql.embed.train.loop import Trainer
 from boxql.memory import keep_freed_memory
@@ -45,11 +44,8 @@ def lines(triples: int) -> Iterator[str]:
 
 def command(*arguments: object) -> list[str]:
     """Its CPU seconds, and its peak memory in GB."""
-    process = subprocess.Popen([sys.executable, "-m", "boxql", *map(str, arguments)])
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"boxql {arguments[0]} failed")
-    return [f"{usage.ru_utime + usage.ru_stime:.0f}", f"{usage.ru_maxrss / 2**20:.1f}"]
+    cost = timed_boxql(*arguments)
+    return [f"{cost.cpu_seconds:.0f}", f"{cost.peak_gb:.1f}"]
 
 
 def epoch_seconds(folder: Path) -> float:
@@ -60,8 +56,7 @@ def epoch_seconds(folder: Path) -> float:
     for _ in range(2):  # The first round shuffles the facts, and reads the weights from the disk.
         began = time.process_time()
         trainer.settle(batches, Stage(np.inf), STEPS)
-    questions = np.ceil(np.diff(graph.first_edge) / ANSWERS_PER_QUESTION).sum()
-    return float((time.process_time() - began) / STEPS * questions / BATCH)
+    return (time.process_time() - began) / STEPS * epoch_size(graph) / BATCH
 
 
 def query_milliseconds(folder: Path, hint: str) -> float:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Self
@@ -18,9 +19,11 @@ import torch
 from benchmarks.papers.splits import Split
 from boxql.embed.baselines.published import Batches, Published, fit
 from boxql.embed.budget import Budget
-from boxql.embed.evaluation.contender import Contender, train
+from boxql.embed.evaluation.contender import Contender
 from boxql.embed.method import Method
-from boxql.embed.train.pipeline import Options
+from boxql.embed.train.pipeline import learn
+from boxql.embed.train.run import Options, Run
+from boxql.model.methods import untrained_boxes
 
 Result = dict[str, Any]
 
@@ -57,23 +60,26 @@ class Runs:
 
 
 @contextmanager
-def cpu_clock(budget: float, result: Result) -> Iterator[Budget]:
+def cpu_clock(seconds: float, result: Result) -> Iterator[Budget]:
     """Training counts CPU time in place of wall time, so that other work on the machine does not shorten it."""
     start = time.process_time()
     with patch("boxql.embed.budget.time", SimpleNamespace(monotonic=time.process_time)):
-        yield Budget(start + budget, lambda stage, done: None)
+        yield Budget(start + seconds, lambda stage, done: None)
     result["seconds"] = time.process_time() - start
 
 
-def train_box(split: Split, budget: float) -> tuple[Contender, Result]:
+def train_box(split: Split, seconds: float) -> tuple[Contender, Result]:
+    """On links alone and with no schema, which is all that the published models see."""
     result: Result = {}
-    with cpu_clock(budget, result) as budget:
-        return train(Method(), split.holdout(), split.is_a, budget, Options(0, torch.device("cpu"), 0.1)), result
+    holdout, options = split.holdout(), Options(0, torch.device("cpu"), missing_rate=0.1)
+    with cpu_clock(seconds, result) as budget:
+        learned = learn(Run(holdout, None, options, partial(untrained_boxes, Method(), split.is_a)), budget).learned
+    return Contender.searching(learned.search(holdout.full, None), learned.boxes), result
 
 
-def train_published(model: Published, split: Split, budget: float, batches: Batches | None = None) -> Result:
+def train_published(model: Published, split: Split, seconds: float, batches: Batches | None = None) -> Result:
     result: Result = {}
-    with cpu_clock(budget, result) as budget:
+    with cpu_clock(seconds, result) as budget:
         result["history"] = fit(model, split.holdout(), budget, np.random.default_rng(0), batches)
     return result
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from pyoxigraph import RdfFormat, parse
+from pyoxigraph import Literal, RdfFormat, parse
 
 from boxql.embed.graph import Graph, Ids, among, distinct
 from boxql.embed.train.split import Holdout, choose
-from boxql.model.vocabulary import Numbering, Vocabulary
+from boxql.model.vocabulary import Numbering
 from boxql.store.terms import TYPE
 
 
@@ -26,11 +26,12 @@ class Split:
 
     @classmethod
     def of_rdf(cls, path: Path) -> Self:
-        vocabulary = Vocabulary()
+        entities, predicates = Numbering[object](), Numbering[object]()
         with gzip.open(path) as file:
-            facts = distinct(vocabulary.links(parse(file, RdfFormat.N_TRIPLES), set())[:, :3])
-        sizes = len(vocabulary.entities), len(vocabulary.predicates)
-        return cls(facts, facts[:0], facts, *sizes, vocabulary.predicates.ids[TYPE]).with_a_tenth_hidden(seed=1)
+            links = (quad.triple for quad in parse(file, RdfFormat.N_TRIPLES) if not isinstance(quad.object, Literal))
+            facts = distinct(np.array([(entities.add(s), predicates.add(p), entities.add(o)) for s, p, o in links]))
+        whole = cls(facts, facts[:0], facts, len(entities), len(predicates), predicates.ids[TYPE])
+        return whole.with_a_tenth_hidden(seed=1)
 
     @classmethod
     def of_tsv(cls, folder: Path, *, validation: bool = False) -> Self:
