@@ -60,6 +60,9 @@ BLOCK_BRANCHES = 64
 # Predicted rows of one block, and so the largest TOP. They go to Oxigraph as text.
 ROWS = 100_000
 
+# Changed texts that a text model encodes for one query, in some seconds. The rest wait for re-embedding.
+TEXTS_AT_ONCE = 500
+
 # Named graphs that `GRAPH ?g` may range over around a block. Each is a search of its own.
 BLOCK_GRAPHS = 100
 

@@ -24,6 +24,7 @@ from boxql.errors import InvalidInput
 @options.option("--seed", type=int, metavar="N", help="Seed of the choice of hidden facts, and of training.")
 @options.option("--device", metavar="D", help="auto, cpu, cuda or cuda:N.")
 @options.option("--exclude-graph", "exclude_graphs", multiple=True, metavar="IRI", help="Leave this graph out.")
+@options.text_model
 @options.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @options.option("--report", type=options.PATH, metavar="FILE.html", help="Also write a page with plots.")
 def evaluate(data: Path, model: str, as_json: bool, report: Path | None, **given: Any) -> None:

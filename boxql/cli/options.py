@@ -61,6 +61,10 @@ variant = together(
     option("--score", metavar="NAME", help="For box-paper: volume (the default) or pseudo-volume."),
 )
 
+text_model = option(
+    "--text-model", metavar="NAME_OR_FOLDER", help="Also read texts with this sentence-transformers model."
+)
+
 # Each is None or empty unless given, and then the folder's saved value holds.
 training = together(
     option("--budget", type=float, metavar="SECONDS", help="Stop training by this time at the latest."),
@@ -71,6 +75,7 @@ training = together(
     option("--missing-rate", type=rate, metavar="P", help="The share of true facts that the graph lacks, or auto."),
     option("--exclude-graph", "exclude_graphs", multiple=True, metavar="IRI", help="Never learn from this graph."),
     option("--label", "labels", multiple=True, metavar="IRI", help="Take names from this property before any other."),
+    text_model,
     option("--reset-options", is_flag=True, help="Forget the training options that the folder has saved."),
 )
 

@@ -1,7 +1,8 @@
 """A learned model as named arrays, which safetensors maps into memory so that processes share them."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar, get_type_hints
+from types import NoneType
+from typing import Any, TypeVar, get_args, get_type_hints
 
 import torch
 from torch import Tensor, nn
@@ -52,9 +53,11 @@ def restore_boxes(kind: type[BoxModel], tensors: Tensors, part: str) -> BoxModel
 
 
 def restore_arrays(kind: type[Arrays], tensors: Tensors, part: str) -> Arrays:
-    """A named tuple of arrays, and of further such tuples."""
+    """A named tuple of arrays, and of further such tuples, which may be optional."""
 
     def restored(name: str, inner: Any) -> Any:
+        if NoneType in get_args(inner):
+            return restored(name, get_args(inner)[0]) if any(key.startswith(name) for key in tensors) else None
         if hasattr(inner, "_fields"):
             return restore_arrays(inner, tensors, name)
         return bool(tensors[name]) if inner is bool else tensors[name].numpy()

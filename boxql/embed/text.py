@@ -6,12 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boxql.embed.graph import ascending
+from boxql.embed.meanings import Meanings
 from boxql.embed.traits import Traits
 
 # Hashes are folded into a table, so that a new word needs no new one. It has this many places for each token, or more.
 ROOM, SMALLEST_TABLE = 6, 1 << 14
 # The fields: words, numbers and dates of all literals; words of names; and the character 4-grams of names.
 WORD, NAME, GRAM = range(3)
+# A further field, with a text model: the hash of a whole passage, which shows when it must be encoded again.
+PASSAGE = 3
 
 Tokens = NDArray[np.int32]
 """[n, 3] entity, field and hash. An entity's tokens stand in the order of its text."""
@@ -21,12 +24,14 @@ class Text(NamedTuple):
     words: Traits
     names: Traits
     grams: Traits
+    meanings: Meanings | None = None  # with a text model
 
     @classmethod
     def of(cls, tokens: Tokens, entities: int, table: int | None = None) -> Self:
         table = table or max(1 << (ROOM * len(ascending(tokens[tokens[:, 1] == WORD, 2]))).bit_length(), SMALLEST_TABLE)
         fields = (tokens[tokens[:, 1] == field].astype(np.int64) for field in (WORD, NAME, GRAM))
-        return cls(*(Traits.of(rows[:, 0], rows[:, 2] % table, entities, table) for rows in fields))
+        words, names, grams = (Traits.of(rows[:, 0], rows[:, 2] % table, entities, table) for rows in fields)
+        return cls(words, names, grams)
 
     @property
     def table(self) -> int:

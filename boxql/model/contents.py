@@ -11,9 +11,10 @@ import numpy as np
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad
 
 from boxql.embed.graph import Ids
-from boxql.embed.text import NAME, Text, Tokens
+from boxql.embed.text import NAME, PASSAGE, Text, Tokens
 from boxql.model import tokens
 from boxql.model.options import TrainingOptions
+from boxql.model.passages import passages
 from boxql.model.schema.restrictions import simplified
 from boxql.model.vocabulary import Entity, GraphName, Vocabulary
 from boxql.store.labels import labels_of
@@ -112,6 +113,8 @@ class Reader:
             entity = vocabulary.entities.add(subject)  # type: ignore[arg-type]
             for name, (field, key, _) in tokens_of_literals(own, vocabulary):
                 found.extend((entity, field, tokens.hashed(key), vocabulary.graphs.add(name)))
+            for name, passage in passages(own, vocabulary).items() if self.options.text_model else ():
+                found.extend((entity, PASSAGE, tokens.hashed(passage), vocabulary.graphs.add(name)))
         return np.array(found).reshape(-1, 4)
 
     def _local_names(self, entities: Iterable[int]) -> Tokens:

@@ -1,4 +1,4 @@
-"""Hides some of a snapshot's links, trains a model of its own on the rest, and reports on it. It writes nothing."""
+"""Hides some of a snapshot's links, trains a model of its own on the rest, and reports on it. It saves no model."""
 
 import time
 from collections.abc import Callable
@@ -47,6 +47,9 @@ def evaluate(
     began, where = time.monotonic(), device(options.device)
     progress(Progress("reading the graph", 0))
     data, is_own = whole(snapshot, options), method.model == "box"
+    if is_own:
+        data = data.encoded(snapshot, options, progress)
+        began += data.encoding_seconds
     vocabulary, facts, is_a = data.vocabulary, data.facts, data.vocabulary.predicates.ids.get(TYPE)
     test, training = _split(data, options, hide_entities=is_own)
     budget = Budget(

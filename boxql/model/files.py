@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save_file
 
 from boxql.embed import files
 from boxql.embed.boxes.model import BoxModel
-from boxql.embed.evidence.sources import feature_names
+from boxql.embed.evidence.sources import available, feature_names
 from boxql.embed.graph import Graph, Ids
 from boxql.embed.learned import Learned
 from boxql.embed.predict import blend
@@ -61,7 +61,7 @@ class Saved:
                 raise OSError(str(error)) from error
             shutil.copymode(path / TERMS, path / name)  # safetensors lets only the owner read
         checksums = {name: _checksum(path / name) for name in (TERMS, SERVING, RESUMING)}
-        manifest = {"model": model, "text": bool(self.text), **_reading(bool(self.text)), "crc32": checksums}
+        manifest = {"model": model, **_reading(*available(self.text)), "crc32": checksums}
         (path / MANIFEST).write_text(json.dumps(manifest, indent=1))
 
 
@@ -70,15 +70,17 @@ def read_probe(path: Path) -> tuple[BoxModel, Ids]:
     return files.restore_boxes(box_class(manifest["model"]), tensors, "probe"), tensors["held"].numpy()
 
 
-def _reading(text: bool) -> dict[str, Any]:
+def _reading(text: bool, meanings: bool) -> dict[str, Any]:
     """How this release reads a model. One whose features differ, even in their order, is not for it."""
-    return {"format": FORMAT, "features": feature_names(text), "blend_features": [*blend.FEATURES]}
+    features = {"features": feature_names(text, meanings), "blend_features": [*blend.FEATURES]}
+    return {"format": FORMAT, "text": text, "meanings": meanings, **features}
 
 
 def _verified(path: Path, *names: str) -> dict[str, Any]:
     try:
         manifest = dict(json.loads((path / MANIFEST).read_bytes()))
-        if any(manifest.get(key) != value for key, value in _reading(bool(manifest.get("text"))).items()):
+        expected = _reading(bool(manifest.get("text")), manifest.setdefault("meanings", False))
+        if any(manifest.get(key) != value for key, value in expected.items()):
             raise NoModel(OTHER_RELEASE)
         for name in names:
             if _checksum(path / name) != manifest["crc32"][name]:

@@ -11,9 +11,11 @@ from boxql.embed.graph import Graph, Ids, among
 from boxql.embed.predict.beam_search import BeamSearch
 from boxql.model.card import ModelCard
 from boxql.model.contents import LOCAL_NAME, Contents, Reader
+from boxql.model.encoding import Encoder
 from boxql.model.files import Saved
 from boxql.model.rulings import rulings_of
 from boxql.model.schema.restrictions import touches_plumbing
+from boxql.model.text_model import TextModel
 from boxql.model.verdicts import heeding, in_data, less, rejected_facts
 from boxql.model.vocabulary import GraphName
 from boxql.store.changes import Change
@@ -30,6 +32,7 @@ class LiveModel:
         self._store_version, self._contents = card.store_version, self.saved.contents
         self._retracted, self._graphs = self.saved.retracted, self._graphs_in_use()
         self._touched = np.empty(0, np.int64)  # the entities that have changed since training
+        self._text_model = TextModel(card.options.text_model or "", card.path.parents[1])  # loaded when first needed
         # Not an lru_cache of the method: that cycle would keep a replaced model in memory until a rare full collection.
         self._searches: dict[frozenset[int], BeamSearch] = {}
 
@@ -110,13 +113,16 @@ class LiveModel:
             ]
             contents = contents._replace(links=np.concatenate([contents.links, accepted]))
         graph, text = self._graph_of(less(contents.links, rejected)), saved.text
+        names = {vocabulary.graphs.terms[number] for number in graphs} | {ACCEPTED}
         if text and (contents.tokens is not saved.contents.tokens or graph is not saved.graph):
-            text = contents.text(graph.entities, text.table)
+            meanings, text = text.meanings, contents.text(graph.entities, text.table)
+            if meanings:
+                encoder = Encoder(self._text_model, snapshot, vocabulary, names.__contains__)
+                text = encoder.changes(text, contents.tokens, meanings)
         trained = self._touched[self._touched < saved.graph.entities]
         learned = saved.learned.placing(graph, text, trained[saved.graph.degrees[trained] == 0])
         memorised = self._known(memorised)
         barred = self._graph(memorised[~graph.has(memorised)]) if len(memorised) else None
-        names = {vocabulary.graphs.terms[number] for number in graphs} | {ACCEPTED}
         search = learned.search(graph, text, rulings_of(snapshot, names.__contains__, vocabulary, graph, barred))
         accepted = self._known(less(accepted, rejected))
         near = links[np.isin(links[:, 0], accepted[:, 0])]

@@ -5,6 +5,7 @@ import math
 import re
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ from boxql.store.verdicts import REJECTED
 PREDICTIONS_GRAPH = NamedNode("urn:boxql:predictions")
 AUTO = "auto"
 SERVING_MODELS = ("box", "box-paper")
+NEEDS_TEXT = "--text-model needs sentence-transformers: pip install 'boxql[text]'"
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class TrainingOptions:
     missing_rate: float | str = AUTO
     exclude_graphs: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
+    text_model: str | None = None
 
     def __post_init__(self) -> None:
         if self.budget is not None and not 0 < self.budget < math.inf:
@@ -58,9 +61,9 @@ class TrainingOptions:
                     raise InvalidInput(f"{option} needs an absolute IRI, not {iri!r}: {error}") from None
 
     @property
-    def learning(self) -> tuple[str, frozenset[NamedNode]]:
+    def learning(self) -> tuple[str, frozenset[NamedNode], str | None]:
         """What is learned, and from what. Training cannot go on from a model that differs in this."""
-        return str(self.method), self.excluded
+        return str(self.method), self.excluded, self.text_model
 
     @property
     def stated_rate(self) -> float | None:
@@ -95,7 +98,22 @@ class TrainingOptions:
     def updated(self, **given: Any) -> Self:
         """A graph that is excluded stays so: it may hold guesses, which would be learned from as facts."""
         given["exclude_graphs"] = tuple(dict.fromkeys([*self.exclude_graphs, *given.get("exclude_graphs", ())]))
+        if "text_model" in given:
+            given["text_model"] = _text_model(given["text_model"])
         return replace(self, **given)
 
     def save(self, folder: Path) -> None:
         write_atomically(folder / "training.json", json.dumps(asdict(self)))
+
+
+def _text_model(given: str | Path | None) -> str | None:
+    """A folder is saved by its whole path, since later training may start elsewhere. An empty name is no model."""
+    if not given:
+        return None
+    if not find_spec("sentence_transformers"):
+        raise InvalidInput(NEEDS_TEXT)
+    if (folder := Path(given)).is_dir():
+        return str(folder.resolve())
+    if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", str(given)):
+        raise InvalidInput(f"--text-model needs a folder or the name of a model, and {str(given)!r} is neither")
+    return str(given)

@@ -50,9 +50,13 @@ def of_predicate(predicate: NamedNode) -> Token:
 
 
 def of_local_name(entity: NamedNode) -> Iterator[Token]:
+    return _of_words(words_of_local_name(entity), is_name=True)
+
+
+def words_of_local_name(entity: NamedNode) -> list[str]:
     """Only its words count. A part with a digit is an identifier."""
     words = _words(_CAMEL_CASE.sub(" ", local_name(entity.value)[:LONGEST_NAME]))
-    return _of_words([word for word in words if word.isalpha() and (len(word) > 2 or not word.isascii())], is_name=True)
+    return [word for word in words if word.isalpha() and (len(word) > 2 or not word.isascii())]
 
 
 def _words(text: str) -> list[str]:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -26,10 +26,12 @@ from boxql.embed.train.split import Holdout, choose_like_missing
 from boxql.errors import InvalidInput, NoModel
 from boxql.model.card import ModelCard, current_model, publish
 from boxql.model.contents import Contents, Reader
+from boxql.model.encoding import Encoder
 from boxql.model.files import Saved, read_probe
 from boxql.model.methods import untrained_boxes
 from boxql.model.options import Progress, TrainingOptions
 from boxql.model.rulings import rulings_of
+from boxql.model.text_model import TextModel
 from boxql.model.verdicts import in_data, less, rejected_facts
 from boxql.model.vocabulary import Vocabulary
 from boxql.store.folder import disk_errors
@@ -55,6 +57,22 @@ class TrainingData:
     retracted: Ids
     start: Start | None = None
     unchanged: bool = False  # since the current model was trained
+    encoding_seconds: float = 0  # which the budget does not count
+
+    def encoded(self, snapshot: Snapshot, options: TrainingOptions, progress: Callable[[Progress], None]) -> Self:
+        """With the meanings of its texts, if there is a text model."""
+        if not options.text_model:
+            return self
+
+        def report(done: int, texts: int) -> None:
+            progress(Progress(f"encoding texts: {done:,} of {texts:,}", 0))
+
+        progress(Progress("loading the text model", 0))
+        began, model = time.monotonic(), TextModel(options.text_model, snapshot.folder, str(device(options.device)))
+        model.verify()
+        encoder = Encoder(model, snapshot, self.vocabulary, options.learns_from)
+        text = self.text and encoder.everything(self.text, self.contents.tokens, report)
+        return replace(self, text=text, encoding_seconds=time.monotonic() - began)
 
     def run(self, snapshot: Snapshot, options: TrainingOptions, processes: Processes) -> Run:
         if len(set(processes.gather(zlib.crc32(np.c_[self.facts, self.held].tobytes())))) > 1:
@@ -87,8 +105,11 @@ def train(
         with disk_errors(folder):
             card.save()
         return card
-    data = data or whole(snapshot, options)
-    budget = Budget(began + seconds(options, len(data.facts)), lambda stage, done: progress(Progress(stage, done)))
+    data = (data or whole(snapshot, options)).encoded(snapshot, options, progress)
+    budget = Budget(
+        began + data.encoding_seconds + seconds(options, len(data.facts)),
+        lambda stage, done: progress(Progress(stage, done)),
+    )
     run = learn(data.run(snapshot, options, processes or Processes()), budget)
     if card and data.start and is_worse(run, data.start):
         return card

@@ -32,6 +32,11 @@ class Snapshot:
             raise _damaged(path, error) from error
 
     @property
+    def folder(self) -> Path:
+        """The data folder."""
+        return self.path.parents[1]
+
+    @property
     def version(self) -> str:
         return self.commit.version
 

@@ -71,7 +71,7 @@ class BoxIndex(NamedTuple):
     @torch.no_grad()
     def of(cls, model: BoxModel) -> Self:
         centres, biases = model.centres.weight, model.biases.weight
-        cell = _clusters(centres) if len(centres) > ONE_CELL else torch.zeros(len(centres), dtype=torch.int64)
+        cell = clusters(centres) if len(centres) > ONE_CELL else torch.zeros(len(centres), dtype=torch.int64)
         sizes = torch.bincount(cell)
 
         def mean(rows: Tensor) -> Tensor:
@@ -108,7 +108,7 @@ class BoxIndex(NamedTuple):
         return found
 
 
-def _clusters(centres: Tensor) -> Tensor:
+def clusters(centres: Tensor) -> Tensor:
     """Spherical k-means, since a query's best entities lie in one direction, at any distance."""
     count, random = min(len(centres) // CELL, MOST_CELLS), torch.Generator().manual_seed(0)
     sample = centres[torch.randperm(len(centres), generator=random)[: SAMPLED * count]]

@@ -13,7 +13,7 @@ from boxql.embed.boxes.index import BoxIndex
 from boxql.embed.budget import Stage
 from boxql.embed.columns import stacked, taken
 from boxql.embed.evidence import rule_mining
-from boxql.embed.evidence.sources import feature_names
+from boxql.embed.evidence.sources import available, feature_names
 from boxql.embed.graph import Graph
 from boxql.embed.learned import Learned
 from boxql.embed.predict import blend
@@ -44,7 +44,7 @@ def mine_rules(run: Run, stage: Stage) -> None:
     graph, start = run.holdout.full, run.start
     statistics = Statistics.of(graph)
     rules = rule_mining.mine(run.holdout.visible, statistics.usual, stage, run.rng, run.effort)
-    ranker, blender = Ranker(graph.relations // 2, len(feature_names(bool(run.text)))), blend.untrained()
+    ranker, blender = Ranker(graph.relations // 2, len(feature_names(*available(run.text)))), blend.untrained()
     if start:
         inherit(ranker, start.learned.ranker)
         inherit(blender, start.learned.blend)
