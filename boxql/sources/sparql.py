@@ -103,6 +103,13 @@ class Endpoint:
 
 def term(found: Binding) -> str:
     """In N-Triples. A faulty IRI stays faulty, for the loader to refuse or mend."""
+    try:
+        return _term(found)
+    except (AttributeError, KeyError, TypeError):
+        raise SourceError("its results hold something that is no RDF term") from None
+
+
+def _term(found: Binding) -> str:
     kind, value = found["type"], found["value"]
     if kind == "uri":
         return iri(value)
@@ -110,6 +117,8 @@ def term(found: Binding) -> str:
         return f"_:b{value.encode().hex()}"
     if kind == "triple":
         return f"<<( {term(value['subject'])} {term(value['predicate'])} {term(value['object'])} )>>"
+    if kind not in ("literal", "typed-literal"):
+        raise KeyError(kind)
     text = json.dumps(value, ensure_ascii=False)
     if language := "--".join(filter(None, [found.get("xml:lang"), found.get("its:dir")])):
         return f"{text}@{NOT_IN_IRIS.sub('_', language)}"

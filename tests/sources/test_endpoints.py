@@ -121,6 +121,13 @@ def test_an_endpoint_in_trouble_is_not_replaced_by_its_description(store, mirror
     assert "does not answer queries" in mirror.problems[0]
 
 
+@pytest.mark.parametrize(("right", "wrong"), [(b'"value"', b'"text"'), (b'"uri"', b'"resource"')])
+def test_results_that_hold_no_terms_are_refused(store, mirror, right, wrong):
+    store.fault = lambda request, reply: request.wants_rows and replace(reply, body=reply.body.replace(right, wrong))
+    with pytest.raises(SourceError, match="no RDF term"):
+        mirror.follow(store.url)
+
+
 def test_a_source_that_is_down_holds_up_no_other(store, mirror, tmp_path):
     (file := tmp_path / "a.ttl").write_text("<urn:a> <urn:b> [] .")
     mirror.follow(store.url, file)
