@@ -23,7 +23,7 @@ def _listing(name: str, bound_help: str) -> Callable[[Any], Any]:
         option("--predicate", "predicates", multiple=True, metavar="IRI", help="Only facts with this predicate."),
         option("--class", "classes", multiple=True, metavar="IRI", help="Only facts whose subject has this class."),
         option("--entity", "entities", multiple=True, metavar="IRI", help="Only facts with this subject or object."),
-        click.option("--group", "groups", multiple=True, metavar="TEXT", help="Only the rows of this group."),
+        option("--group", "groups", multiple=True, metavar="TEXT", help="Only the rows of this group."),
         option(
             "--format",
             type=click.Choice(["table", "json", "csv", "tsv", "xml"], case_sensitive=False),
@@ -64,9 +64,10 @@ def audit(data: Path, format: str | None, **asked: Any) -> None:
 
 def _print(data: Path, listing: Listing, format: str | None) -> None:
     from boxql.cli.results import print_results
+    from boxql.store.names import with_common
     from boxql.store.snapshot import newest
 
-    prefixes = newest(data).prefixes
+    prefixes = with_common(newest(data).prefixes)
     with progress_bar() as show:
         page = _from_server(data, listing, show) or _made_here(data, listing, show)
     notify(page.notices)

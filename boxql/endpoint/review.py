@@ -27,11 +27,15 @@ def review(backend: Backend, access: Access) -> Blueprint:
 
     @blueprint.get("/<any(suggest, audit):name>")
     def get_list(name: str) -> Response:
-        listing = _listing(name, decode_parameters(request.query_string))
+        parameters, known = decode_parameters(request.query_string), ("top", "offset", BOUNDS[name][0], *FILTERS)
+        listing = _listing(name, parameters)
         if not (media_type := negotiate(request.headers.get("Accept", ""), SOLUTIONS)):
             raise not_acceptable(SOLUTIONS)
         serving_model(backend.settings.data)  # Without one, no worker need start.
         result, rest = backend.lists.ask(AskList(listing, media_type))
+        if unknown := parameters.keys() - known:
+            notice = f"The parameter {min(unknown)!r} was ignored. /{name} takes {', '.join(known)}."
+            result = result._replace(notices=(notice, *result.notices))
         status, headers, body = result_reply(result, rest, wants_gzip(request.environ))
         return Response(body, status, headers)
 
@@ -57,11 +61,7 @@ def review(backend: Backend, access: Access) -> Blueprint:
 
 
 def _listing(name: str, parameters: dict[str, list[str]]) -> Listing:
-    """A parameter that is misspelled would give other rows than were meant, so it is refused."""
     bound, default = BOUNDS[name]
-    known = ("top", "offset", bound, *FILTERS)
-    if unknown := parameters.keys() - known:
-        raise InvalidInput(f"/{name} has no parameter {min(unknown)[:100]!r}. It takes {', '.join(known)}.")
     given = {key: values for key in parameters if (values := tuple(filter(None, parameters[key])))}
 
     def number(key: str, kind: type[Number], default: Number) -> Number:

@@ -124,10 +124,12 @@ class LiveModel:
         memorised = self._known(memorised)
         barred = self._graph(memorised[~graph.has(memorised)]) if len(memorised) else None
         search = learned.search(graph, text, rulings_of(snapshot, names.__contains__, vocabulary, graph, barred))
-        accepted = self._known(less(accepted, rejected))
-        near = links[np.isin(links[:, 0], accepted[:, 0])]
-        unstored = less(accepted, near[np.isin(near[:, 3], [*graphs])])
-        return replace(search, links=heeding(search.links, accepted, unstored, self._known(rejected)))
+        accepted, rejected = self._known(less(accepted, rejected)), self._known(rejected)
+        if not len(accepted) and not len(rejected):
+            return search
+        near = links[np.isin(links[:, 0], np.r_[accepted[:, 0], rejected[:, 0]])]
+        stored = near[np.isin(near[:, 3], [*graphs]), :3]
+        return replace(search, links=heeding(search.links, accepted, rejected, stored, self._retracted))
 
     @property
     def _verdicts_graph(self) -> int:

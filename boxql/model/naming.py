@@ -4,7 +4,7 @@ from pyoxigraph import NamedNode
 
 from boxql.model.schema.restrictions import restricted
 from boxql.store.labels import Entity, Visible, labels_of
-from boxql.store.names import distinction, prefixed
+from boxql.store.names import distinction, prefixed, with_common
 from boxql.store.snapshot import Snapshot
 from boxql.store.terms import TYPE
 
@@ -22,4 +22,4 @@ def name(snapshot: Snapshot, visible: Visible, term: Entity, chosen: tuple[str, 
         return f"{quoted} ({distinction(term, others)})" if others else quoted
     if term == TYPE:
         return "a"
-    return prefixed(term, snapshot.prefixes) if isinstance(term, NamedNode) else str(term)
+    return prefixed(term, with_common(snapshot.prefixes)) if isinstance(term, NamedNode) else str(term)

@@ -7,7 +7,7 @@ import numpy as np
 from boxql.embed.graph import Graph, Ids, among
 from boxql.embed.predict.link_predictor import LinkPredictor
 from boxql.embed.predict.rulings import Listed
-from boxql.embed.predict.verdicts import Verdicts
+from boxql.embed.predict.verdicts import Lessons, Verdicts
 from boxql.model.vocabulary import Vocabulary
 from boxql.store.snapshot import Snapshot
 from boxql.store.verdicts import ACCEPTED, REJECTED
@@ -34,13 +34,22 @@ def less(facts: Ids, others: Ids) -> Ids:
     return np.delete(facts, gone, 0) if len(gone) else facts
 
 
-def heeding(links: LinkPredictor, accepted: Ids, unstored: Ids, rejected: Ids) -> LinkPredictor:
-    """The predictor's graph must hold the accepted facts already, and its rulings must forbid the rejected ones."""
-    if not len(accepted) and not len(rejected):
-        return links
+def heeding(links: LinkPredictor, accepted: Ids, rejected: Ids, stored: Ids, deleted: Ids) -> LinkPredictor:
+    """The predictor's graph must hold the accepted facts already, and its rulings must forbid the rejected ones.
+
+    `stored` has at least the judged facts that are in the data.
+    """
 
     def graph(facts: Ids) -> Graph:
         return Graph.of(facts, links.graph.entities, links.graph.relations // 2)
 
-    verdicts = Verdicts(replace(links, rulings=()), accepted, rejected, graph(unstored))
+    plain, is_kept = replace(links, rulings=()), among(accepted, stored)
+    # A patch deletes the stored facts that were rejected, which must not undo their lesson.
+    wrong = rejected[among(rejected, np.concatenate([stored, deleted]))]
+    verdicts = Verdicts(
+        accepted,
+        graph(accepted[~is_kept]),
+        Lessons(plain.confidence, plain.reasons, True, accepted, rejected),
+        Lessons(lambda facts: 1 - plain.soundness(facts), plain.reasons, False, wrong, accepted[is_kept]),
+    )
     return replace(links, rulings=[Listed(graph(accepted), True, "it was accepted"), *links.rulings], verdicts=verdicts)

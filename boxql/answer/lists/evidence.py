@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from pyoxigraph import RdfFormat, parse
 
+from boxql.answer.lists.kinds import Wrong
 from boxql.answer.predictor import Predictor
 from boxql.errors import InvalidInput
 from boxql.store.terms import term_json
@@ -29,5 +30,5 @@ def evidence(predictor: Predictor, terms: tuple[str, ...]) -> dict[str, Any]:
         {"text": told.text, "supports": told.supports, "facts": [[*map(term_json, fact)] for fact in told.facts]}
         for told in wording.case(links.reasons(facts)[0]).reasons
     ]
-    confidence = links.soundness(facts) if stored else links.confidence(facts)
+    confidence = Wrong(links).soundness(facts) if stored else links.confidence(facts)
     return {"confidence": float(confidence[0]), "stored": stored, "reasons": reasons}

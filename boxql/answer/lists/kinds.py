@@ -14,8 +14,9 @@ from boxql.model.schema.schema import Schema
 
 # Of an entity that a write has touched, or that a filter names, this many facts are audited at once.
 FACTS_ABOUT = 256
-# The least confidence of an object that is offered in place of a stored one.
-LIKELY_RIVAL = 0.2
+# The least confidence of an object that is offered in place of a stored one. In a nearly complete graph even the
+# right one gets little, since few facts are missing there.
+LIKELY_RIVAL = 0.05
 
 
 @dataclass(frozen=True)
@@ -91,10 +92,13 @@ class Wrong(_Kind):
 
     def confidence(self, facts: Ids) -> Floats:
         """NaN for what is not stored, or is judged."""
-        links = self.links
-        found = np.where(among(facts, self._breaches), 0, links.soundness(facts))
+        links, found = self.links, self.soundness(facts)
         accepted = among(facts, links.verdicts.accepted if links.verdicts else facts[:0])
         return np.where(links.is_stored(facts) & ~accepted, found, np.nan)
+
+    def soundness(self, facts: Ids) -> Floats:
+        found = np.where(among(facts, self._breaches), 0, self.links.soundness(facts))
+        return 1 - self.links.verdicts.wrong.shifted(facts, 1 - found) if self.links.verdicts else found
 
     def merit(self, confidence: Floats) -> Floats:
         return 1 - confidence

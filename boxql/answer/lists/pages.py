@@ -15,6 +15,7 @@ from boxql.embed.graph import Flags, Floats, Ids, among, distinct
 from boxql.embed.predict.link_predictor import ENTAILED
 from boxql.errors import LimitExceeded
 from boxql.model.options import Progress
+from boxql.store.names import with_common
 from boxql.store.snapshot import Snapshot
 from boxql.store.terms import TYPE, read_entity
 
@@ -66,7 +67,7 @@ def _ids(predictor: Predictor, name: str, texts: Sequence[str], notices: list[st
     """Of a filter's values, which are IRIs, prefixed names or blank nodes. None if it has no value."""
     if len(texts) > TOUCHED:
         raise LimitExceeded(f"A list takes at most {TOUCHED} values for {name}.")
-    prefixes, terms = predictor.wording.snapshot.prefixes, []
+    prefixes, terms = with_common(predictor.wording.snapshot.prefixes), []
     for text in texts:
         prefix, colon, local = text.partition(":")
         is_prefixed = colon and prefix in prefixes and not local.startswith("//")

@@ -68,7 +68,7 @@ class LinkPredictor:
             log_p = log_probability(lacks.double(), fits.double(), torch.from_numpy(self.unlinked(part)))
             found[start : start + len(part)] = SUREST * log_p.clamp(min=LOG_LEAST).exp().numpy()
         if self.verdicts:
-            found = self.verdicts.shifted(facts, found).clip(max=SUREST)
+            found = self.verdicts.missing.shifted(facts, found).clip(max=SUREST)
         ruled = self.ruled(facts)
         return np.where(np.isnan(ruled), found, ruled)
 

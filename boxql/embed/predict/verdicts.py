@@ -1,8 +1,8 @@
 """What verdicts teach at once, before any training: facts that rest on the same reason rise and fall together."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -10,12 +10,9 @@ from scipy.special import expit, logit
 from boxql.embed.evidence.source import Phrase, Reason
 from boxql.embed.graph import Flags, Floats, Graph, Ids
 
-if TYPE_CHECKING:
-    from boxql.embed.predict.link_predictor import LinkPredictor
-
 # How many reasons are given for a fact, how strong the first must be, and the others beside the first.
 REASONS, WEAKEST, STRONG = 2, 0.03, 0.5
-# Only the part of a confidence above this moves. Most candidates lie below, and finding a fact's group is slow.
+# Only the part of a chance above this moves. Most candidates lie below, and finding a fact's group is slow.
 FLOOR = 0.02
 # Before any verdict, the standard deviation of the error in log-odds that the facts of a predicate share, and of the
 # further error that those of a group share.
@@ -61,36 +58,46 @@ class Shifts(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Verdicts:
-    plain: "LinkPredictor"  # with no rulings and no verdicts
-    accepted: Ids
-    rejected: Ids
-    unstored: Graph  # the accepted facts that are in the predictor's graph for that reason alone
+class Lessons:
+    """Corrects the chance that a fact is a *find*: that it is missing, or else that it is wrong."""
+
+    chance: Callable[[Ids], Floats]  # by the model alone
+    reasons: Callable[[Ids], list[list[Reason]]]
+    supports: bool  # the side of the reasons that make a find's group
+    finds: Ids
+    others: Ids  # the facts that were judged to be none
     _shifts: dict[int, Shifts] = field(default_factory=dict)
 
-    def shifted(self, facts: Ids, confidences: Floats) -> Floats:
-        found, judged = confidences.copy(), np.r_[self.accepted[:, 1], self.rejected[:, 1]]
-        rows = np.flatnonzero((confidences > FLOOR) & np.isin(facts[:, 1], judged))
-        shifts = map(self._shifts_of, facts[rows, 1].tolist())
-        pairs = zip(shifts, self._groups(facts[rows]), strict=True)
+    def shifted(self, facts: Ids, chances: Floats) -> Floats:
+        found, judged = chances.copy(), np.r_[self.finds[:, 1], self.others[:, 1]]
+        rows = np.flatnonzero((chances > FLOOR) & (chances < 1) & np.isin(facts[:, 1], judged))
+        pairs = zip(map(self._shifts_of, facts[rows, 1].tolist()), self._groups(facts[rows]), strict=True)
         moves = [own.shared + own.of_groups.get(group, 0) for own, group in pairs]
-        found[rows] = FLOOR + (1 - FLOOR) * expit(_log_odds(confidences[rows]) + moves)
+        found[rows] = FLOOR + (1 - FLOOR) * expit(_log_odds(chances[rows]) + moves)
         return found
 
     def _shifts_of(self, predicate: int) -> Shifts:
         if predicate not in self._shifts:
-            accepted, rejected = (facts[facts[:, 1] == predicate] for facts in (self.accepted, self.rejected))
-            facts = np.concatenate([accepted, rejected])
+            finds, others = (facts[facts[:, 1] == predicate] for facts in (self.finds, self.others))
+            facts = np.concatenate([finds, others])
             rows = np.arange(0, len(facts), len(facts) // MOST_VERDICTS + 1)
-            confidences = self.plain.confidence(facts[rows])
-            rows, log_odds = rows[confidences > FLOOR], _log_odds(confidences[confidences > FLOOR])
-            self._shifts[predicate] = Shifts.fitted(log_odds, rows < len(accepted), self._groups(facts[rows]))
+            chances = self.chance(facts[rows])
+            telling = (chances > FLOOR) & (chances < 1)
+            rows, log_odds = rows[telling], _log_odds(chances[telling])
+            self._shifts[predicate] = Shifts.fitted(log_odds, rows < len(finds), self._groups(facts[rows]))
         return self._shifts[predicate]
 
     def _groups(self, facts: Ids) -> list[Phrase]:
-        return [rule_of(reasons, supports=True) for reasons in self.plain.reasons(facts)] if len(facts) else []
+        return [rule_of(reasons, supports=self.supports) for reasons in self.reasons(facts)] if len(facts) else []
 
 
-def _log_odds(confidences: Floats) -> Floats:
-    log_odds: Floats = logit((confidences - FLOOR) / (1 - FLOOR))
+class Verdicts(NamedTuple):
+    accepted: Ids
+    unstored: Graph  # the accepted facts that are in the predictor's graph for that reason alone
+    missing: Lessons
+    wrong: Lessons
+
+
+def _log_odds(chances: Floats) -> Floats:
+    log_odds: Floats = logit((chances - FLOOR) / (1 - FLOOR))
     return log_odds

@@ -12,7 +12,7 @@ from boxql.endpoint.workbench import lookups
 from boxql.endpoint.workers.jobs import Ask, Read
 from boxql.errors import InvalidInput
 from boxql.store.name_index import Search
-from boxql.store.names import local_name
+from boxql.store.names import local_name, with_common
 from boxql.store.snapshot import newest
 
 # Nothing loads from elsewhere, and no string can become markup. The nonce is for the editor's own style sheet, and
@@ -38,7 +38,7 @@ def workbench(backend: Backend) -> Blueprint:
         nonce = secrets.token_urlsafe()
         given = {
             "nonce": nonce,
-            "prefixes": newest(backend.settings.data).prefixes,
+            "prefixes": with_common(newest(backend.settings.data).prefixes),
             "timeout": backend.settings.timeout,
         }
         headers = {"Content-Security-Policy": POLICY.format(nonce=nonce), "Cache-Control": "no-cache"}
@@ -46,7 +46,7 @@ def workbench(backend: Backend) -> Blueprint:
 
     @blueprint.get("/search")
     def search() -> Response:
-        asked = _search(newest(backend.settings.data).prefixes)
+        asked = _search(with_common(newest(backend.settings.data).prefixes))
         return jsonify(next(backend.indexer.run((asked, _language()))))
 
     @blueprint.post("/workbench/names")

@@ -1,4 +1,6 @@
 import re
+import subprocess
+from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -40,7 +42,8 @@ class Workbench:
         page.on("request", lambda request: url in request.url or self.faults.append(request.url))
 
     def _heard(self, message):
-        if message.type == "error" and not re.search(r"/(suggest|audit|evidence)\?", message.location["url"]):
+        is_list_in_the_making = "503" in message.text and re.search(r"/(suggest|audit)\?", message.location["url"])
+        if message.type == "error" and not is_list_in_the_making:
             self.faults.append(message.text)
 
     def run(self, text):
@@ -64,6 +67,18 @@ class Workbench:
         """Chromium logs each refused request as an error."""
         assert [str(status) in fault for fault in self.faults] == [True]
         self.faults.clear()
+
+
+def opened_in_spreadsheet(download, tmp_path, separator=",", language=1033):
+    """The rows that LibreOffice reads from a CSV file."""
+    download.save_as(tmp_path / "results.csv")
+
+    # The last option has LibreOffice evaluate formulas, as Excel does.
+    reading = f"--infilter=CSV:{ord(separator)},34,76,1,,{language},false,false,,,,,true"
+    profile = f"-env:UserInstallation={(tmp_path.parent / 'office').as_uri()}"
+    command = [program("soffice"), profile, "--headless", reading, "--convert-to", "fods", "results.csv"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    return ElementTree.parse(tmp_path / "results.fods").findall(".//{*}table-row")
 
 
 @pytest.fixture(scope="session")

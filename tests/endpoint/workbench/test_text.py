@@ -1,11 +1,7 @@
-import subprocess
-from xml.etree import ElementTree
-
 import pytest
 from playwright.sync_api import expect
 
-from tests.endpoint.workbench.conftest import MARKUP
-from tests.needs import program
+from tests.endpoint.workbench.conftest import MARKUP, opened_in_spreadsheet
 
 
 def test_data_stays_text_and_only_web_addresses_are_links(visit, odd_server):
@@ -54,14 +50,7 @@ def test_a_spreadsheet_opens_the_download_with_its_text_and_no_formula(
     bench.run(f"SELECT ?first ?cell {{ BIND('x' AS ?first) VALUES ?cell {{ {cells} }} }}")
     with bench.page.expect_download() as download:
         bench.button("CSV").click()
-    download.value.save_as(tmp_path / "results.csv")
-
-    # The last option has LibreOffice evaluate formulas, as Excel does.
-    reading = f"--infilter=CSV:{ord(separator)},34,76,1,,{language},false,false,,,,,true"
-    profile = f"-env:UserInstallation={(tmp_path.parent / 'office').as_uri()}"
-    command = [program("soffice"), profile, "--headless", reading, "--convert-to", "fods", "results.csv"]
-    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-    rows = ElementTree.parse(tmp_path / "results.fods").findall(".//{*}table-row")
+    rows = opened_in_spreadsheet(download.value, tmp_path, separator, language)
     assert not any(name.endswith("formula") for row in rows for cell in row for name in cell.attrib)
     shown = ["".join(text.strip("\n") for text in row[1].find("{*}p").itertext()) for row in rows]
     texts = ["cell", "'=1+1", "'+1", "' -x", "'@A1", "a;=1+1", "a; - b,=1+1", 'né, "so"']

@@ -5,21 +5,7 @@ import { given } from "./endpoint.js";
 export const RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
 export const XSD = "http://www.w3.org/2001/XMLSchema#";
 
-const COMMON = {
-  rdf: RDF,
-  rdfs: "http://www.w3.org/2000/01/rdf-schema#",
-  xsd: XSD,
-  owl: "http://www.w3.org/2002/07/owl#",
-  skos: "http://www.w3.org/2004/02/skos/core#",
-  foaf: "http://xmlns.com/foaf/0.1/",
-  dcterms: "http://purl.org/dc/terms/",
-};
-
-/** The prefixes of the loaded files, and the common ones that they left free. */
-export const PREFIXES = {
-  ...Object.fromEntries(Object.entries(COMMON).filter(([, iri]) => !Object.values(given.prefixes).includes(iri))),
-  ...given.prefixes,
-};
+export const PREFIXES = given.prefixes;
 
 const IRI = /<[^<>"{}|^`\\\0- ]*>/;
 const STRING = /"""(?:\\.|[^\\])*?"""|'''(?:\\.|[^\\])*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'/;
