@@ -1,6 +1,6 @@
 """Predicts on one dataset of one snapshot, with terms in place of ids."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Lock
@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from pyoxigraph import NamedNode, Variable
+from pyoxigraph import Literal, NamedNode, Variable
 
-from boxql.answer.question import Entity, Predictions, Question
+from boxql.answer.question import Condition, Entity, Predictions, Question
+from boxql.answer.search.conditions import OnIds
+from boxql.answer.search.plan import is_one_tree
 from boxql.answer.search.rows import Rows
 from boxql.answer.search.solver import Solver
 from boxql.answer.search.witness import Explainer
@@ -38,7 +40,12 @@ class Predictor:
     def knows_predicate(self, predicate: NamedNode) -> bool:
         return bool(self.predicates([predicate])[0] >= 0)
 
+    def knows_category(self, predicate: NamedNode | None, value: Literal) -> bool:
+        """Whether the value is in this dataset, and the predicate, if there is one, has categories for values."""
+        return (predicate is None or predicate in self.vocabulary.categories.ids) and self.knows(value)
+
     def predict(self, question: Question) -> Predictions:
+        question = _as_one_search(question)
         predicates = {edge.predicate for branch in question.branches for edge in branch}
 
         def ids(variable: Variable, terms: Iterable[Entity]) -> Ids:
@@ -54,7 +61,10 @@ class Predictor:
         allowed = {name: np.setdiff1d(ids(name, terms), [-1]) for name, terms in question.allowed.items()}
         for variable in allowed.keys() & columns.keys():
             seeds = seeds[np.isin(seeds.columns[variable], allowed[variable])]
-        solver = Solver(self.search, self.search.links, self.vocabulary, self._answerable(question), allowed)
+        conditions = self._on_ids(question.conditions, weighs=True), self._on_ids(question.screens, weighs=False)
+        solver = Solver(
+            self.search, self.search.links, self.vocabulary, self._answerable(question), allowed, *conditions
+        )
         with torch.inference_mode():
             rows = solver.solve(seeds) if solver.question.branches else Rows.seeds({}, 0)
             intersecting = solver.intersecting(seeds) if question.count_boxes else 0
@@ -78,18 +88,40 @@ class Predictor:
         branches = tuple(
             branch
             for branch in question.branches
-            if all(isinstance(edge.predicate, Variable) or self.knows_predicate(edge.predicate) for edge in branch)
+            if all(self.knows_predicate(edge.predicate) for edge in branch if isinstance(edge.predicate, NamedNode))
             and all(
                 isinstance(end, Variable) or self.knows(end) for edge in branch for end in (edge.subject, edge.object)
             )
         )
         return replace(question, branches=branches)
 
+    def _on_ids(self, conditions: Mapping[Variable, Condition], *, weighs: bool) -> dict[Variable, OnIds]:
+        def allowed(condition: Condition) -> Ids | None:
+            return None if condition.allowed is None else np.setdiff1d(self.entities(condition.allowed), [-1])
+
+        return {
+            name: OnIds(each, self.vocabulary.entities.terms, allowed(each), weighs)
+            for name, each in conditions.items()
+        }
+
     def entities(self, terms: Iterable[Entity]) -> Ids:
         return _known(self.vocabulary.entities, terms, self.search.links.present)
 
     def predicates(self, terms: Iterable[Entity]) -> Ids:
         return _known(self.vocabulary.predicates, terms, self.search.links.facts_of_predicates)
+
+
+def _as_one_search(question: Question) -> Question:
+    """Seeds that are the answers of a tree are scored in one search from its anchors, and not in one search each."""
+    if len(question.seeded) != 1 or question.seeded != question.outputs:
+        return question
+    (target,), branches = question.seeded, question.branches
+    if all(len(branch) == 1 for branch in branches) or not all(is_one_tree(branch, target) for branch in branches):
+        return question
+    values = {term for (term,) in question.seeds}
+    allowed = {**question.allowed, target: values.intersection(question.allowed.get(target, values))}
+    top = len(values) if question.per else question.top
+    return replace(question, seeded=(), seeds=((),), allowed=allowed, top=top, per=None)
 
 
 def _known(numbering: Numbering[Any], terms: Iterable[Entity], counts: Ids | Flags) -> Ids:

@@ -2,12 +2,29 @@
 
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple, Variable
 
 from boxql.grammar.dag import Branch
 
 Entity = NamedNode | BlankNode | Literal
+
+
+class Condition(Protocol):
+    """What the values of one variable must meet besides the edges."""
+
+    @property
+    def allowed(self) -> Set[Entity] | None:
+        """All that pass, and perhaps more, if they are known to be few."""
+
+    def passes(self, terms: Sequence[Entity]) -> list[bool]: ...
+
+    def chances(self, terms: Sequence[Entity]) -> list[float]:
+        """For terms that have passed, the chance that its predicted negations leave them standing."""
+
+    def sentences(self, term: Entity) -> list[str]:
+        """What that chance rests on."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +34,8 @@ class Question:
     Each row of `seeds` binds the variables `seeded`, which then act as anchors or predicates. Every output and seeded
     variable occurs in every branch. All other variables are existential. A free predicate ranges over all predicates,
     and a branch without an anchor starts from the entities of a predicate's domain.
+
+    `conditions` are on existential variables. `screens` are on outputs, and only save work: rows may still fail them.
     """
 
     branches: tuple[Branch, ...]
@@ -24,6 +43,8 @@ class Question:
     seeded: tuple[Variable, ...] = ()
     seeds: Sequence[tuple[Entity, ...]] = ((),)
     allowed: Mapping[Variable, Set[Entity]] = field(default_factory=dict)
+    conditions: Mapping[Variable, Condition] = field(default_factory=dict)
+    screens: Mapping[Variable, Condition] = field(default_factory=dict)
     minimum: float = 0.0
     top: int | None = None
     per: Variable | None = None
@@ -37,6 +58,7 @@ class Witness:
     assumed: tuple[Triple, ...]
     stored: tuple[Triple, ...]
     text: str
+    cases: tuple[str, ...] = ()  # each assumed fact in words, with its reasons
 
 
 @dataclass(frozen=True)

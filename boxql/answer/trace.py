@@ -14,6 +14,7 @@ from boxql.answer.blocks.predicted import Row
 from boxql.grammar.block import Block
 from boxql.grammar.confidence import shown_as
 from boxql.grammar.hint import Hint
+from boxql.grammar.negation import negations
 from boxql.grammar.scope import aggregates, columns
 from boxql.grammar.translation import Dag
 from boxql.grammar.tree import Path, Tree, child, find, has_keyword, paths, word
@@ -36,17 +37,12 @@ class Trace:
 
     def project(self, query: Tree) -> str:
         """Has the query return the columns, and says in JSON what each column of its result holds."""
-        outermost = [path for path in paths(query, "block") if not any(step.data == "block" for step in path[:-1])]
-        hints = [(path, Hint.of(path[-1])) for path in outermost]
+        hints = [(path, Hint.of(path[-1])) for path in paths(query, "block")]
         roles = {
             "confidence": sorted({name[1:] for path, hint in hints for name in shown_as(path, hint.confidence)}),
             "evidence": sorted({name[1:] for path, hint in hints for name in shown_as(path, hint.evidence or "")}),
             "guesses": [name[1:] for name in self._columns.values()],
-            # A block within a block can lower the confidence of a stored row too.
-            "whole": all(
-                shown_as(path, hint.confidence) or (id(path[-1]) in self._columns and len(find(path[-1], "block")) == 1)
-                for path, hint in hints
-            ),
+            "whole": all(shown_as(path, hint.confidence) or id(path[-1]) in self._columns for path, hint in hints),
         }
         for path in paths(query, "block"):
             for select in _selects(path) if id(path[-1]) in self._columns else ():
@@ -75,7 +71,7 @@ def _guesses(block: Block, dags: list[Dag], rows: Sequence[Row]) -> Iterator[dic
     """Each row's `confidence`, and as far as they are known, the facts that it has `assumed` and found `stored`."""
     edges = [edge for dag in dags for branch in dag.branches for edge in branch]
     only = (edges[0].subject, edges[0].predicate, edges[0].object) if len(edges) == 1 else ()
-    is_plain = only and len(find(block.tree, "block")) == 1
+    is_plain = only and not negations(block.tree)
     for number, row in enumerate(rows):
         values = dict(zip(block.columns, row.terms, strict=True))
         fact = [values.get(str(slot)) if isinstance(slot, Variable) else slot for slot in only]

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from pyoxigraph import NamedNode, Variable
+from pyoxigraph import Literal, NamedNode, Variable
 
-Slot = NamedNode | Variable
+Slot = NamedNode | Literal | Variable
+"""A literal stands only as an object, and is the value of a category."""
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,29 @@ from itertools import chain, product
 from math import prod
 
 from lark import Token
-from pyoxigraph import NamedNode
+from pyoxigraph import Literal, NamedNode
 
 from boxql import limits
 from boxql.errors import LimitExceeded
+from boxql.grammar.negation import is_negation
 from boxql.grammar.restrictions import TYPE, Spelled, exact_form, spelled, used_around
 from boxql.grammar.scope import ORDERED
-from boxql.grammar.tree import Node, Path, Tree, children, find, group, make, named, paths, place, quote, word
+from boxql.grammar.tree import (
+    Node,
+    Path,
+    Tree,
+    children,
+    find,
+    group,
+    literal,
+    make,
+    named,
+    paths,
+    place,
+    quote,
+    word,
+    write,
+)
 
 Ways = list[list[Tree]]
 """Any of these lists may hold; the elements of one must all hold."""
@@ -26,7 +42,7 @@ _OUTSIDE = {
     "subselect": "it stands in a sub-SELECT",
     "graph": "it stands in GRAPH; to predict it, put APPROX inside GRAPH",
 }
-_LITERAL = "literals are not predicted"
+_LITERAL = "literals are not predicted unless they repeat as categories do"
 _STRUCTURE = "lists and triple terms are not predicted"
 _ENTANGLED = "a restriction is predicted only as a whole, with no other use of its node"
 
@@ -40,6 +56,7 @@ class Patterns:
     knows: Callable[[NamedNode], bool]
     knows_predicate: Callable[[NamedNode], bool]
     knows_restriction: Callable[[NamedNode], bool]
+    knows_category: Callable[[NamedNode | None, Literal], bool]  # as a value of this predicate, or of any
     path: Path  # from the query down to the block
     exact: list[tuple[str, str]] = field(default_factory=list)
     sources: dict[int, str] = field(default_factory=dict)
@@ -58,7 +75,7 @@ class Patterns:
                 return ways
             case "union":
                 return self._any([self.ways(branch) for branch in children(element)], element)
-        for path in paths(element, "triples"):
+        for path in () if is_negation(element) else paths(element, "triples"):
             reason = next(_OUTSIDE[step.data] for step in path if step.data in _OUTSIDE)
             self.exact.append((quote(path[-1]), reason))
         return [[element]]
@@ -167,16 +184,23 @@ class Patterns:
         return self._keep(start, path, end, source, f"{kind} are not predicted, here {quote(path)}")
 
     def _edge(self, start: Node, verb: Token, end: Node, source: str) -> Ways:
-        if not (isinstance(start, Token) and isinstance(end, Token)):
+        if not isinstance(start, Token) or not (object_ := end if isinstance(end, Token) else self._value(verb, end)):
             return self._keep(start, verb, end, source, _LITERAL)
-        if reason := self._unknown(start, end):
+        if reason := self._unknown(start, object_):
             return self._keep(start, verb, end, source, reason)
         if verb.type == "IRI" and not self.knows_predicate(named(verb)):
             reason = f"the model knows no link between entities by {_both_names(verb)}, and {_LITERAL}"
             return self._keep(start, verb, end, source, reason)
-        edge = make("edge", start, verb, end)
+        edge = make("edge", start, verb, object_)
         self.sources[id(edge)] = source
         return [[edge]]
+
+    def _value(self, verb: Token, end: Tree) -> Token | None:
+        """A literal as one token, if it is the value of a category."""
+        if end.data != "literal":
+            return None
+        is_known = self.knows_category(named(verb) if verb.type == "IRI" else None, literal(text := write(end)))
+        return word("LITERAL", text, end) if is_known else None
 
     def _keep(self, start: Node, verb: Node, end: Node, source: str, reason: str) -> Ways:
         self._note(kept := make("triples", start, verb, end), source, reason)

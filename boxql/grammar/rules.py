@@ -5,7 +5,7 @@ from itertools import pairwise
 from boxql.grammar.confidence import is_used
 from boxql.grammar.hint import Hint, options
 from boxql.grammar.scope import aliases, binds, columns
-from boxql.grammar.tree import Path, Tree, body, child, children, find, invalid, leaves, paths, place
+from boxql.grammar.tree import Path, Tree, body, child, children, find, invalid, leaves, paths
 
 # Here a guess would count as a fact, since no confidence comes out with it.
 _NEEDS_MINIMUM = {"ask": "ASK", "construct": "CONSTRUCT", "exists": "EXISTS", "minus": "MINUS", "modify": "an update"}
@@ -21,8 +21,6 @@ def check_blocks(tree: Tree) -> None:
 
 def _check_place(path: Path) -> None:
     for step in path[:-1]:
-        if step.data == "block":
-            raise invalid(path[-1], f"a block cannot stand inside another block, here the one at {place(step)}")
         if step.data == "service":
             raise invalid(path[-1], "APPROX cannot be sent to another endpoint. Write SERVICE <urn:boxql:approx> there")
         if step.data == "lateral":

@@ -4,6 +4,7 @@ from lark import Token
 
 from boxql.grammar.context import outer_variables
 from boxql.grammar.hint import CONFIDENCE, Hint, options
+from boxql.grammar.negation import after_negations, is_negation, mark_negations, negations
 from boxql.grammar.scope import aggregates, aliases, binds, certain, columns, mentions
 from boxql.grammar.tree import (
     Node,
@@ -30,7 +31,7 @@ _OPTIONS = {"top": "NUMBER", "min": "NUMBER", "per": "VAR", "confidence": "VAR",
 
 
 def normalise(tree: Tree) -> None:
-    for rewrite in (_services_to_blocks, _selects_to_blocks, _name_confidences, _place_in_groups):
+    for rewrite in (_services_to_blocks, _selects_to_blocks, mark_negations, _name_confidences, _place_in_groups):
         rewrite(tree)
 
 
@@ -128,6 +129,9 @@ def _place_in_groups(tree: Tree) -> None:
         if parent.data != "group":
             home = parent.children[position(parent, block)] = group([block])
             path += (home,)
+        for element in reversed([*after_negations(block)] if negations(block) else []):
+            remove(body(block), element)
+            home.children.insert(position(home, block) + 1, element)
         sees_out = parent.data == "optional" or any(step.data == "exists" for step in path)
         if not sees_out or body(block).data != "group":
             continue
@@ -138,6 +142,9 @@ def _place_in_groups(tree: Tree) -> None:
         for condition in children(body(block), "filter"):
             free = mentions(condition) - certain(block)
             if free & outer and not free & beside:
+                if is_negation(condition):
+                    name = min(free & outer)
+                    raise invalid(condition, f"this predicted negation needs {name} to be bound inside its own block")
                 remove(body(block), condition)
                 moved.append(condition)
         home.children[-1:-1] = moved

@@ -1,15 +1,17 @@
 """A block to query DAGs, each with the exact remainder that its rows must still pass."""
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
 
-from pyoxigraph import NamedNode, Variable
+from lark import Token
+from pyoxigraph import Literal, Variable
 
-from boxql.grammar.dag import Branch, Edge, Restriction
+from boxql.grammar.conditions import Condition, conditions, exact_parts
+from boxql.grammar.dag import Branch, Edge, Restriction, Slot
 from boxql.grammar.patterns import Patterns
 from boxql.grammar.restrictions import exact_form, is_restriction
 from boxql.grammar.scope import ORDERED, binds, mentions
-from boxql.grammar.tree import Tree, body, children, find, group, make, tokens, word, write
+from boxql.grammar.tree import Tree, body, children, find, group, literal, make, named, tokens, word, write
 
 ALL_FREE = "its three variables are all free"
 _ABOUT_PREDICATE = "its subject or object is a predicate of the block"
@@ -20,16 +22,20 @@ class Dag:
     """Branches that give the same `outputs` to the same `remainder`.
 
     The remainder is the block's group with its unions decided. Where edges stood, `edge` nodes hold just their outputs.
+    It lacks the `conditions`, which the search tests on existential variables. It does have the `screens`, which let a
+    search drop values of one output before it looks for the next.
     """
 
     outputs: tuple[str, ...]
     remainder: Tree
+    conditions: list[Condition]
+    screens: list[Condition]
     branches: list[Branch] = field(default_factory=list)
 
     @property
     def is_whole(self) -> bool:
         """Whether nothing in it stays exact."""
-        return all(element.data == "edge" for element in children(self.remainder))
+        return not _exact(self.remainder)
 
 
 @dataclass(frozen=True)
@@ -41,16 +47,23 @@ class Translation:
 
     @property
     def is_all_links(self) -> bool:
-        """Whether links alone give every stored row. An unused variable that is only an object may be a literal."""
+        """Whether links alone give every stored row. An unused variable that is only an object may be a literal.
+
+        And a free predicate may be one whose literals are no categories.
+        """
         return self.is_whole and all(
             variables(branch) <= {*dag.outputs, *(str(edge.subject) for edge in branch)}
+            and not any(isinstance(edge.predicate, Variable) and isinstance(edge.object, Literal) for edge in branch)
             for dag in self.dags
             for branch in dag.branches
         )
 
 
-def translate(patterns: Patterns, used: Set[str], supplied: Set[str]) -> Translation:
-    """`used` are the variables that the rest of the query uses, and `supplied` those that the context binds."""
+def translate(patterns: Patterns, used: Set[str], supplied: Set[str], listed: Set[str], late: Set[str]) -> Translation:
+    """`used` are the variables that the rest of the query uses, and `supplied` those that the context binds.
+
+    Those that are `listed` are sure to be anchors, and those that are `late` may get their values after the search.
+    """
     ways = patterns.ways(body(patterns.block))
     patterns.limit_patterns(len(patterns.sources))
     dags: dict[tuple[str, frozenset[str], frozenset[str]], Dag] = {}
@@ -63,18 +76,45 @@ def translate(patterns: Patterns, used: Set[str], supplied: Set[str]) -> Transla
         plain = frozenset(mentions(*(edge.children[1] for edge in edges if not is_restriction(edge))))
         about = [edge for edge in edges if verbs & mentions(*edge.children[::2])]
         about += [edge for edge in restrictions if plain & mentions(edge)]
-        free = _unbounded([edge for edge in edges if edge not in about], supplied | binds(*_exact_parts(way), *about))
+        free = _unbounded([edge for edge in edges if edge not in about], supplied | binds(*_exact(way), *about))
         exact = about + free
         patterns.exact += [
             (patterns.sources[id(edge)], ALL_FREE if edge in free else _ABOUT_PREDICATE) for edge in exact
         ]
         if edges := [edge for edge in edges if edge not in exact]:
-            outputs = mentions(*edges) & (used | mentions(*_exact_parts(way), *exact))
-            remainder = _remainder(way, exact, outputs)
-            dag = dags.setdefault((write(remainder), verbs, plain), Dag(tuple(sorted(outputs)), remainder))
-            dag.branches.append(tuple(dict.fromkeys(map(_edge, edges))))
+            branch = tuple(dict.fromkeys(map(_edge, edges)))
+            dag = _dag(way, branch, exact, used, listed, late | verbs)
+            text = write(dag.remainder, *(condition.pattern for condition in dag.conditions))
+            dags.setdefault((text, verbs, plain), dag).branches.append(branch)
     found = list(dags.values())
     return Translation(found, len(found) == 1 and found[0].is_whole and len(found[0].branches) == len(ways))
+
+
+def _dag(way: Tree, branch: Branch, exact: list[Tree], used: Set[str], listed: Set[str], late: Set[str]) -> Dag:
+    rest = _exact(way)
+    found = conditions(way, late) if rest and not exact else []
+    listed = listed | binds(*(element for element in rest if element.data == "values"))
+    moved = [
+        condition
+        for condition in found
+        if mentions(condition.pattern).isdisjoint(used)
+        and condition.variable not in mentions(*_without(rest, [condition]))
+        and not _gives_anchors(condition, branch, listed)
+    ]
+    rest = _without(rest, moved)
+    outputs = variables(branch) & (used | mentions(*rest, *exact))
+    screens = [condition for condition in found if condition.variable in outputs and condition.filters]
+    remainder = _remainder(way, exact, moved, outputs)
+    return Dag(tuple(sorted(outputs)), remainder, moved, screens if len(outputs) > 1 else [])
+
+
+def _gives_anchors(condition: Condition, branch: Branch, listed: Set[str]) -> bool:
+    """Whether the search may have to start from its values. It need not in the middle of what has other anchors."""
+    if condition.lists or not condition.joins:
+        return condition.lists
+    (part,) = (part for part in components(branch) if condition.variable in ends(part))
+    is_inner = sum(condition.variable in ends([edge]) for edge in part) > 1
+    return not (is_inner and (has_constant(part) or ends(part) & listed))
 
 
 def components(branch: Iterable[Edge]) -> list[list[Edge]]:
@@ -98,12 +138,18 @@ def ends(edges: Iterable[Edge]) -> set[str]:
 
 
 def has_constant(edges: Iterable[Edge]) -> bool:
-    return any(isinstance(end, NamedNode) for edge in edges for end in (edge.subject, edge.object))
+    return any(not isinstance(end, Variable) for edge in edges for end in (edge.subject, edge.object))
 
 
 def _edge(edge: Tree) -> Edge:
     kind = Restriction if is_restriction(edge) else Edge
-    return kind(*(Variable(t.value[1:]) if t.type == "VAR" else NamedNode(t.value[1:-1]) for t in tokens(edge)))
+    return kind(*map(_slot, tokens(edge)))
+
+
+def _slot(token: Token) -> Slot:
+    if token.type == "VAR":
+        return Variable(token.value[1:])
+    return literal(token.value) if token.type == "LITERAL" else named(token)
 
 
 def _unbounded(edges: list[Tree], supplied: Set[str]) -> list[Tree]:
@@ -115,19 +161,20 @@ def _unbounded(edges: list[Tree], supplied: Set[str]) -> list[Tree]:
     return [edge for edge in open_edges if not any(_edge(edge) in part for part in narrowed)]
 
 
-def _exact_parts(way: Tree) -> Iterator[Tree]:
-    for element in children(way):
-        if element.data == "group":
-            yield from _exact_parts(element)
-        elif element.data != "edge":
-            yield element
+def _exact(way: Tree) -> list[Tree]:
+    return [element for _, element in exact_parts(way)]
 
 
-def _remainder(way: Tree, exact: list[Tree], outputs: Set[str]) -> Tree:
+def _without(elements: list[Tree], moved: list[Condition]) -> list[Tree]:
+    gone = {id(element) for condition in moved for element in condition.elements}
+    return [element for element in elements if id(element) not in gone]
+
+
+def _remainder(way: Tree, exact: list[Tree], moved: list[Condition], outputs: Set[str]) -> Tree:
     """Edges that are only joined with each other become one node, at the start of their run."""
     elements: list[Tree] = []
     runs: list[list[Tree]] = [[]]
-    for element in children(way):
+    for element in _without(children(way), moved):
         runs[-1] += exact_form(element) if element in exact else [element]
         if element.data in ORDERED:
             runs.append([])
@@ -135,5 +182,5 @@ def _remainder(way: Tree, exact: list[Tree], outputs: Set[str]) -> Tree:
         if edges := [element for element in run if element.data == "edge"]:
             elements.append(make("edge", *(word("VAR", name) for name in sorted(mentions(*edges) & outputs))))
         rest = (element for element in run if element.data != "edge")
-        elements += [_remainder(part, exact, outputs) if part.data == "group" else part for part in rest]
+        elements += [_remainder(part, exact, moved, outputs) if part.data == "group" else part for part in rest]
     return group(elements)

@@ -6,7 +6,7 @@ from types import MappingProxyType
 
 import lark
 from lark import Token
-from pyoxigraph import NamedNode
+from pyoxigraph import Literal, NamedNode, QuerySolutions, Store
 
 from boxql.errors import InvalidInput
 
@@ -92,6 +92,15 @@ def has_keyword(tree: Tree, keyword: str) -> bool:
 
 def named(token: Token) -> NamedNode:
     return NamedNode(token.value[1:-1])
+
+
+def literal(text: str) -> Literal:
+    """As the store holds it, where `01` is `1`."""
+    solutions = Store().query(f"SELECT ?v {{ VALUES ?v {{ {text} }} }}")
+    assert isinstance(solutions, QuerySolutions)
+    term = next(solutions)[0]
+    assert isinstance(term, Literal)
+    return term
 
 
 def iri(tree: Tree) -> NamedNode | None:

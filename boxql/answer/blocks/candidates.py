@@ -1,7 +1,7 @@
 """Asks the model for one query DAG in one graph, and passes its rows through what stays exact in the block."""
 
-from collections import Counter
-from collections.abc import Iterator, Set
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count, product, repeat
@@ -11,12 +11,13 @@ from pyoxigraph import Variable
 
 from boxql import limits
 from boxql.answer.blocks.anchors import Anchors, Table
+from boxql.answer.blocks.doubts import Capture, Doubts, Way
 from boxql.answer.blocks.predicted import Row, picker, row_number, rows_table
 from boxql.answer.blocks.restrictions import predict
 from boxql.answer.blocks.stored import groups_using
 from boxql.answer.dataset import GraphName, Term
 from boxql.answer.evaluator import Evaluator, Solution
-from boxql.answer.question import Entity, Question
+from boxql.answer.question import Condition, Entity, Question
 from boxql.grammar.block import Block
 from boxql.grammar.scope import binds, mentions
 from boxql.grammar.translation import Dag, has_constant
@@ -40,14 +41,23 @@ class Batch:
 
 @dataclass(frozen=True)
 class Candidates:
+    """For the pattern of a negation, the rows that are `given` stand to its left."""
+
     block: Block
     dag: Dag
     graph: GraphName | None
     predictor: "Predictor"
-    evaluator: Evaluator
     anchors: Anchors
     seeds: list[Table]
-    count_boxes: bool
+    doubts: Doubts
+    conditions: Mapping[str, Condition]
+    screens: Mapping[str, Condition]
+    count_boxes: bool = False
+    given: Table | None = None
+
+    @property
+    def evaluator(self) -> Evaluator:
+        return self.anchors.evaluator
 
     @property
     def per(self) -> str | None:
@@ -82,7 +92,8 @@ class Candidates:
         horizons = self._horizons(rows, depth)
         if self.block.graph_variable in self.dag.outputs:
             rows = [row for row in rows if row.terms[self._variables.index(self.block.graph or "")] == self.graph]
-        return Batch(self._project(rows) if self.dag.is_whole else self._complete(rows), horizons, found.intersecting)
+        rows = self._project(rows) if self.dag.is_whole and not self.given else self._complete(rows)
+        return Batch(rows, horizons, found.intersecting)
 
     def _question(self, depth: int, width: int, shares: Set[Share] | None) -> Question:
         seeded = [name for table in self.seeds for name in table.variables]
@@ -103,6 +114,8 @@ class Candidates:
             seeded=tuple(map(_variable, seeded)),
             seeds=[cast(tuple[Entity, ...], seed) for seed in seeds if all(isinstance(term, Entity) for term in seed)],
             allowed={_variable(name): {t for t in terms if isinstance(t, Entity)} for name, terms in allowed.items()},
+            conditions={_variable(name): condition for name, condition in self.conditions.items()},
+            screens={_variable(name): screen for name, screen in self.screens.items()},
             minimum=self.block.hint.minimum,
             top=depth,
             per=_variable(per) if per in self.dag.outputs else None,
@@ -138,9 +151,18 @@ class Candidates:
         replacing = {id(edges): table([*sorted(mentions(edges)), *graph]) for edges in find(remainder, "edge")}
         for group in groups_using(remainder, set(hint.added)):
             replacing[id(group.children[0])] = "{ " + table([], hint.evidence in mentions(group))
-        pattern = write(remainder, replacing=replacing)
-        solutions = self.evaluator.within(self.graph).distinct([number, *self.block.columns], pattern)
-        return [rows[row_number(solution[0])]._replace(terms=solution[1:]) for solution in solutions]
+        if given := self.given:
+            for group in remainder, *groups_using(remainder, set(given.variables) - set(self.dag.outputs)):
+                replacing[id(group.children[0])] = "{ " + self.evaluator.table(given.variables, given.rows)
+        capture, own = Capture(remainder, self.evaluator.fresh), [number, *self.block.columns]
+        pattern = write(remainder, replacing=replacing | capture.replacing)
+        ways: dict[Solution, list[Way]] = defaultdict(list)
+        for solution in self.evaluator.within(self.graph).distinct([*own, *capture.columns], pattern):
+            ways[solution[: len(own)]].append(capture.way(solution[len(own) :], self.graph))
+        passed = [rows[row_number(solution[0])]._replace(terms=solution[1:]) for solution in ways]
+        if not capture.columns:
+            return passed
+        return [row for row in self.doubts.discounted(passed, [*ways.values()]) if row.confidence >= hint.minimum]
 
 
 def _variable(name: str) -> Variable:

@@ -14,21 +14,22 @@ from boxql.answer.blocks.anchors import Anchors, Table
 from boxql.answer.blocks.candidates import Candidates
 from boxql.answer.blocks.changing import fix_changing
 from boxql.answer.blocks.cut import best_rows
+from boxql.answer.blocks.doubts import Doubts
 from boxql.answer.blocks.graphs import graphs_of
 from boxql.answer.blocks.predicted import rows_table
 from boxql.answer.blocks.restrictions import restricting
-from boxql.answer.blocks.sieves import matching, may_reject, not_stored
-from boxql.answer.blocks.stored import stored_pattern
+from boxql.answer.blocks.sieves import matching, may_reject, not_among, not_stored
+from boxql.answer.blocks.sources import Sources
+from boxql.answer.blocks.stored import stored_pattern, stored_rows
 from boxql.answer.dataset import Graph, GraphName, Term
 from boxql.answer.evaluator import Evaluator
 from boxql.answer.question import Entity
 from boxql.answer.trace import Trace
 from boxql.grammar.block import Block
 from boxql.grammar.confidence import is_shown
-from boxql.grammar.context import context, elements_of, remainder_sections
-from boxql.grammar.patterns import Patterns
+from boxql.grammar.context import context, elements_of
 from boxql.grammar.scope import binds
-from boxql.grammar.translation import ALL_FREE, Dag, Translation, translate, variables
+from boxql.grammar.translation import ALL_FREE, Dag, variables
 from boxql.grammar.tree import Tree, paths, place
 from boxql.model.schema.restrictions import derived
 
@@ -80,35 +81,38 @@ class Lowering:
         around = context(block.path, self.lowered)
         anchors = Anchors(self.evaluator, around.given, self.lowered)
         predictors = self._predictors(block, anchors)
-        patterns = Patterns(
-            block.tree,
-            self.evaluator.fresh,
-            lambda term: any(predictor.knows(term) for predictor in predictors.values()),
-            lambda term: any(predictor.knows_predicate(term) for predictor in predictors.values()),
-            lambda term: any(predictor.knows_predicate(derived(term)) for predictor in predictors.values()),
-            block.path,
+        maker = Sources(block, predictors, self.evaluator, self.lowered, self.count_boxes)
+        translation, doubts = (
+            maker.translation(binds(*elements_of(around.given)), anchors.listed),
+            Doubts(maker.negated),
         )
-        supplied = binds(*elements_of(around.given))
-        translation = translate(patterns, set(block.columns), supplied) if predictors else Translation([], False)
         dags = translation.dags
-        sources = list(self._sources(block, dags, predictors, anchors)) if block.hint.top != 0 else []
+        sources = list(maker.candidates(dags, around, anchors, doubts)) if block.hint.top != 0 else []
 
-        stored = stored_pattern(block, anchors)
-        # The model itself leaves out the rows that stored links give, but it follows no excluded graph.
-        sees_guesses = not block.graph and not self.excluded.isdisjoint(self.evaluator.dataset.default or ())
-        sieves = []
-        if sees_guesses or not translation.is_all_links:
-            sieves.append(not_stored(block, stored, self.evaluator))
+        sieves, doubted = [], []
+        if maker.negations:
+            held = stored_rows(block, anchors, doubts)
+            doubted = [row for row in held if block.hint.minimum <= row.confidence < 1]
+            sure = [row for row in held if row.confidence == 1]
+            stored = f"{{ {rows_table(self.evaluator, block.columns, sure, block.hint, evidence=False)} }}"
+            sieves.append(not_among(held))
+        else:
+            stored = stored_pattern(block, anchors)
+            # The model itself leaves out the rows that stored links give, but it follows no excluded graph.
+            sees_guesses = not block.graph and not self.excluded.isdisjoint(self.evaluator.dataset.default or ())
+            if sees_guesses or not translation.is_all_links:
+                sieves.append(not_stored(block, stored, self.evaluator))
+            if block.in_exists:
+                stored = stored_pattern(block, None)
         if may_reject(block, around, sources):
             sieves.append(matching(block, around, self.evaluator, self.lowered))
         rows, intersecting = best_rows(block, sources, sieves)
-        if block.in_exists:
-            stored = stored_pattern(block, None)
+        rows += doubted
         traced = self.trace.column(block, dags, rows, self.evaluator.fresh) if self.trace else None
         predicted = rows_table(self.evaluator, block.columns, rows, block.hint, evidence=True, more=traced)
         self.lowered[id(block.tree)] = f"{{ {stored} UNION {{ {predicted} }} }}"
 
-        notices = [f"{pattern} stays exact: {reason}" for pattern, reason in patterns.exact]
+        notices = [f"{pattern} stays exact: {reason}" for pattern, reason in maker.exact]
         notices += [notice for source in sources for notice in source.anchors.notices]
         notices += [notice for _, alike in groupby(sources, attrgetter("dag")) for notice in _unknown_terms([*alike])]
         if not predictors:
@@ -119,7 +123,7 @@ class Lowering:
                 f"and the result does not show their {block.hint.confidence}"
             )
         seeds = [table for source in sources for table in source.seeds]
-        exact = list(dict.fromkeys(patterns.exact))
+        exact = list(dict.fromkeys(maker.exact))
         seconds = time.perf_counter() - start
         self.reports.append(Report(block, dags, exact, notices, seeds, intersecting, len(rows), seconds))
 
@@ -128,16 +132,6 @@ class Lowering:
         predictors = {name: self.predictor_for(some) for name, some in graphs.items()}
         self.model = next((predictor.version for predictor in predictors.values()), self.model)
         return predictors
-
-    def _sources(
-        self, block: Block, dags: list[Dag], predictors: dict[GraphName | None, "Predictor"], outside: Anchors
-    ) -> Iterator[Candidates]:
-        for dag in dags:
-            inside = remainder_sections(dag.remainder, block.graph, block.hint.added)
-            anchors = Anchors(self.evaluator, [*outside.sections, *inside], self.lowered)
-            seeds = anchors.seeds(dag, block.hint.per)
-            for graph, predictor in predictors.items():
-                yield Candidates(block, dag, graph, predictor, self.evaluator, anchors, seeds, self.count_boxes)
 
 
 def _unknown_terms(sources: list[Candidates]) -> Iterator[str]:

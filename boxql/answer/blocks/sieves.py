@@ -27,6 +27,11 @@ def not_stored(block: Block, stored: str, evaluator: Evaluator) -> Sieve:
     return sieve
 
 
+def not_among(stored: Sequence[Row]) -> Sieve:
+    known = {row.terms for row in stored}
+    return lambda rows: [row for row in rows if row.terms not in known]
+
+
 def matching(block: Block, context: Context, evaluator: Evaluator, lowered: Replacements) -> Sieve:
     """Keeps the rows that have a match in the context."""
 

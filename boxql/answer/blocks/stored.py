@@ -1,12 +1,24 @@
-"""The pattern for a block's stored solutions, in a shape that Oxigraph plans well beside the predicted rows."""
+"""A block's stored solutions: as a pattern that Oxigraph plans well beside the predicted rows, or else as rows."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
+from typing import cast
+
+from pyoxigraph import NamedNode, QuerySolutions
 
 from boxql import limits
 from boxql.answer.blocks.anchors import CHEAP, Anchors
+from boxql.answer.blocks.doubts import Capture, Doubts, Way
+from boxql.answer.blocks.predicted import Row
+from boxql.answer.dataset import GraphName, evaluation_errors
+from boxql.answer.evaluator import Solution
+from boxql.answer.question import Witness
+from boxql.errors import LimitExceeded
 from boxql.grammar.block import Block
+from boxql.grammar.context import in_graph
 from boxql.grammar.scope import leading, mentions
-from boxql.grammar.tree import Tree, child, children, leaves, write
+from boxql.grammar.tree import Tree, child, children, leaves, place, write
 
 _ONE = "1e0"
 
@@ -25,6 +37,35 @@ def stored_pattern(block: Block, anchors: Anchors | None) -> str:
     if not block.is_isolated:
         return pattern
     return f"{{ SELECT {'DISTINCT' * block.is_distinct} {' '.join(block.columns)} {confidence} {pattern} }}"
+
+
+def stored_rows(block: Block, anchors: Anchors, doubts: Doubts) -> list[Row]:
+    """Of a block with predicted negations, which lower their confidence. A row is there as often as it is stored."""
+    capture, width = Capture(block.group, anchors.evaluator.fresh), len(block.columns)
+    start = {id(block.group.children[0]): "{" + _selection(block.group, anchors)}
+    pattern = in_graph(block.graph, write(block.group, replacing=start | capture.replacing))
+    columns = " ".join([*block.columns, *capture.columns])
+    results = anchors.evaluator.run(f"SELECT {'DISTINCT' * block.is_distinct} {columns} {{ {pattern} }}")
+    assert isinstance(results, QuerySolutions)
+    with evaluation_errors():
+        solutions: list[Solution] = [*map(tuple, islice(results, limits.ROWS + 1))]
+    if len(solutions) > limits.ROWS:
+        raise LimitExceeded(
+            f"The block at {place(block.tree)} has more stored rows than the limit of {limits.ROWS} for which a "
+            "negation is predicted. Narrow it, or leave out the inner APPROX"
+        )
+    graph: GraphName | None = NamedNode(block.graph[1:-1]) if block.graph and not block.graph_variable else None
+    ways: dict[Solution, list[Way]] = defaultdict(list)
+    for solution in solutions:
+        if block.graph_variable:
+            graph = cast(GraphName, solution[block.columns.index(block.graph_variable)])
+        ways[solution[:width]].append(capture.way(solution[width:], graph))
+    rows = doubts.discounted([Row(terms, 1.0, _no_assumption, 0) for terms in ways], [*map(set, ways.values())])
+    return rows if block.is_distinct else [row for row in rows for _ in ways[row.terms]]
+
+
+def _no_assumption(_: int) -> Witness:
+    return Witness((), (), "")
 
 
 def groups_using(pattern: Tree, variables: set[str]) -> Iterator[Tree]:

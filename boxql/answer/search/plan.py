@@ -94,3 +94,11 @@ def plan(branch: Branch, bound: Set[Variable], outputs: Set[Variable], preferred
             assert isinstance(hop.source, Variable)
             known.add(hop.source)
             yield Domain(hop.source, hop)
+
+
+def is_one_tree(branch: Branch, target: Variable) -> bool:
+    """Whether one step finds the target from the branch's constants."""
+    if any(isinstance(edge.predicate, Variable) for edge in branch):
+        return False
+    first, *later = plan(branch, set(), {target}, set())
+    return isinstance(first, Bind) and first.target == target and not later

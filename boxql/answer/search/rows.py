@@ -12,31 +12,32 @@ from boxql.embed.graph import Flags, Floats, Ids, places, row_keys
 @dataclass(frozen=True)
 class Rows:
     columns: Mapping[Variable, Ids]
-    log_p: Floats  # 0 for a row that the stored facts give
+    log_p: Floats
+    stored: Flags  # whether it assumes no fact
     branch: Ids  # which branch of the question each came from
 
     def __len__(self) -> int:
         return len(self.log_p)
 
     def __getitem__(self, rows: Ids | Flags | slice) -> "Rows":
-        return Rows({name: column[rows] for name, column in self.columns.items()}, self.log_p[rows], self.branch[rows])
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return Rows(columns, self.log_p[rows], self.stored[rows], self.branch[rows])
 
     @staticmethod
     def seeds(columns: Mapping[Variable, Ids], count: int) -> "Rows":
-        return Rows(columns, np.zeros(count), np.zeros(count, np.int64))
+        return Rows(columns, np.zeros(count), np.ones(count, bool), np.zeros(count, np.int64))
 
     @staticmethod
     def stack(parts: Sequence["Rows"], variables: Sequence[Variable]) -> "Rows":
         columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in variables}
-        return Rows(
-            columns, np.concatenate([part.log_p for part in parts]), np.concatenate([part.branch for part in parts])
-        )
+        return Rows(columns, *map(np.concatenate, zip(*((p.log_p, p.stored, p.branch) for p in parts), strict=True)))
 
     def binding(self, variable: Variable, values: Ids) -> "Rows":
-        return Rows({**self.columns, variable: values}, self.log_p, self.branch)
+        return Rows({**self.columns, variable: values}, self.log_p, self.stored, self.branch)
 
-    def times(self, log_p: Floats) -> "Rows":
-        return Rows(self.columns, self.log_p + log_p, self.branch)
+    def times(self, probabilities: Floats, stored: Flags | bool) -> "Rows":
+        with np.errstate(divide="ignore"):
+            return Rows(self.columns, self.log_p + np.log(probabilities), self.stored & stored, self.branch)
 
     def crossed(self, variable: Variable, values: Ids) -> "Rows":
         return self[np.repeat(np.arange(len(self)), len(values))].binding(variable, np.tile(values, len(self)))
@@ -54,5 +55,5 @@ class Rows:
 
     def cut(self, top: int, per: Variable | None) -> "Rows":
         """Of rows in order: the stored ones, and the first `top` others for each value of `per`."""
-        groups = np.where(self.log_p == 0, -1, self.keys([per] if per else []))
+        groups = np.where(self.stored, -1, self.keys([per] if per else []))
         return self[(places(groups) < top) | (groups < 0)]

@@ -5,19 +5,20 @@ Steps multiply a row's probability. Where several rows give one binding of the o
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pyoxigraph import NamedNode, Variable
 
 from boxql import limits
 from boxql.answer.question import Question
+from boxql.answer.search.conditions import OnIds
 from boxql.answer.search.plan import Bind, Check, Domain, Hop, Step, plan
 from boxql.answer.search.rows import Rows
 from boxql.embed.columns import taken
-from boxql.embed.graph import Floats, Ids, rank_in_group
+from boxql.embed.graph import Flags, Floats, Ids, rank_in_group
 from boxql.embed.predict.beam_search import Answers, BeamSearch
-from boxql.embed.predict.link_predictor import SUREST, LinkPredictor
+from boxql.embed.predict.link_predictor import ENTAILED, SUREST, LinkPredictor
 from boxql.embed.queries import VARIABLE, Queries
 from boxql.errors import LimitExceeded
 from boxql.grammar.dag import Branch, Edge, Slot
@@ -27,6 +28,8 @@ from boxql.model.vocabulary import Vocabulary
 WIDTH, PREDICTED = 64, 1024
 # The branches of a union go this much deeper than TOP at once, which costs far less than a second search.
 SPARE = 20
+# A bound is lowered by this factor, so that rounding loses no row that ties with it.
+SLACK = 0.999
 # Rows that a search may hold at once.
 HELD = 40 * limits.ROWS
 # Queries that go to the search at once: of one hop, and of more, whose stored answers can be many.
@@ -40,6 +43,8 @@ class Solver:
     vocabulary: Vocabulary
     question: Question
     allowed: Mapping[Variable, Ids]
+    conditions: Mapping[Variable, OnIds]
+    screens: Mapping[Variable, OnIds]
 
     def solve(self, seeds: Rows) -> Rows:
         """The best predicted rows, in order."""
@@ -47,11 +52,11 @@ class Solver:
         spare = SPARE // max(len(seeds), 1) if len(question.branches) > 1 else 0
         while True:
             parts = [
-                self._run(branch, Rows(seeds.columns, seeds.log_p, seeds.branch + number), top + spare)
+                self._run(branch, replace(seeds, branch=seeds.branch + number), top + spare)
                 for number, branch in enumerate(question.branches)
             ]
             rows = Rows.stack(parts, question.outputs)
-            keys, stored = rows.keys(question.outputs), rows.log_p == 0
+            keys, stored = rows.keys(question.outputs), rows.stored
             # A row that is stored by another way has taken the place of one that counts, so look deeper.
             wasted = int(np.isin(keys[~stored], keys[stored]).sum())
             if wasted <= spare:
@@ -82,9 +87,10 @@ class Solver:
 
     def relations(self, rows: Rows, hop: Hop) -> Ids:
         predicate = hop.edge.predicate
-        if isinstance(predicate, NamedNode):
-            return np.full(len(rows), 2 * self.vocabulary.predicates.ids[predicate] + hop.inverse)
-        return 2 * rows.columns[predicate] + hop.inverse
+        if isinstance(predicate, Variable):
+            return 2 * rows.columns[predicate] + hop.inverse
+        assert isinstance(predicate, NamedNode)
+        return np.full(len(rows), 2 * self.vocabulary.predicates.ids[predicate] + hop.inverse)
 
     def facts(self, rows: Rows, edge: Edge) -> Ids:
         predicates = self.relations(rows, Hop(edge, False)) // 2
@@ -118,13 +124,13 @@ class Solver:
         rows, steps = self.starts(branch, rows), self.steps(branch)
         for number, step in enumerate(steps, 1):
             if isinstance(step, Domain):
-                rows = self.domain(rows, step)
+                rows = self._meeting(self.domain(rows, step), step.source)
                 continue
             _within_limit(len(rows))
             if isinstance(step, Check):
-                rows = rows.times(self._check(rows, step))
+                rows = rows.times(*self._check(rows, step))
             elif step.target not in self.question.outputs and not _uses(steps[number:], step.target):
-                rows = rows.times(self._exists(rows, step))
+                rows = rows.times(*self._exists(rows, step))
             elif number == len(steps):
                 rows = self._bind(rows, step, top, last=True)
             else:
@@ -136,18 +142,40 @@ class Solver:
     def _floor(self) -> float:
         return math.log(self.question.minimum) if self.question.minimum > 0 else -math.inf
 
-    def _answers(self, rows: Rows, step: Bind, top: int, minimum: float) -> Iterator[tuple[Rows, Answers]]:
-        queries, size = self.queries(rows, step), HOPS_AT_ONCE if len(step.hops) == 1 else TREES_AT_ONCE
-        for batch in (slice(start, start + size) for start in range(0, len(rows), size)):
-            yield rows[batch], self.search.answers(queries[batch], top, minimum, self.allowed.get(step.target))
+    def _meeting(self, rows: Rows, variable: Variable) -> Rows:
+        if not (condition := self.conditions.get(variable) or self.screens.get(variable)):
+            return rows
+        rows = rows[condition.passes(rows.columns[variable])]
+        return rows.times(condition.chances(rows.columns[variable]), True)
+
+    def _answers(self, rows: Rows, step: Bind, top: int, minimum: float, *, screened: bool = False) -> Answers:
+        nodes = enumerate([step.target, *(hop.source for hop in step.hops)])
+        conditions = {
+            node: self.conditions[name]
+            for node, name in nodes
+            if node in step.shape and isinstance(name, Variable) and name in self.conditions
+        }
+        if screened and step.target in self.screens:
+            conditions[0] = self.screens[step.target]
+        allowed = self.allowed.get(step.target, conditions[0].allowed if 0 in conditions else None)
+        search = replace(self.search, conditions=conditions) if conditions else self.search
+        return search.answers(self.queries(rows, step), top, minimum, allowed)
 
     def _bind(self, rows: Rows, step: Bind, top: int, *, last: bool) -> Rows:
         variables, question = [*rows.columns, step.target], self.question
         parts, size = [rows[:0].binding(step.target, rows.branch[:0])], 0
-        for batch, found in self._answers(rows, step, top, question.minimum):
+        # Once there are enough rows, only what can beat the last of them is looked for.
+        least, is_bounded = question.minimum, last and question.per is None and len(rows) > 1
+        for batch in _batches(rows[np.argsort(-rows.log_p, kind="stable")] if is_bounded else rows, step):
+            if not len(batch := batch[batch.stored | (np.exp(batch.log_p) >= least)]):
+                continue
+            minimum = min(least / np.exp(batch.log_p.max()), 1) if least else 0
+            found = self._answers(batch, step, top, minimum, screened=not last)
             best = rank_in_group(found.query, np.where(found.stored, 0, found.confidence)) < top
-            found = taken(found, found.stored | best & (found.confidence >= question.minimum))
-            parts.append(batch[found.query].binding(step.target, found.entity).times(np.log(found.confidence)))
+            found = taken(found, found.stored | best & (found.confidence >= minimum))
+            parts.append(batch[found.query].binding(step.target, found.entity).times(found.confidence, found.stored))
+            if is_bounded and len(guesses := parts[-1][~parts[-1].stored].likeliest(question.outputs)) >= top:
+                least = max(least, SLACK * math.exp(guesses.log_p[top - 1]))
             if (size := size + len(parts[-1])) > HELD:
                 parts = [
                     Rows.stack(parts, variables)
@@ -162,25 +190,28 @@ class Solver:
         bound = Rows.stack(parts, variables)
         return bound if last else bound.likeliest(variables).cut(max(PREDICTED, 4 * len(rows)), None)
 
-    def _exists(self, rows: Rows, step: Bind) -> Floats:
-        """The probability that the variable has some value."""
-        found = [np.empty(0)]
-        for batch, answers in self._answers(rows, step, WIDTH, 0):
-            guesses = taken(answers, ~answers.stored)
-            some = -np.expm1(np.bincount(guesses.query, np.log1p(-guesses.confidence), len(batch)))
-            found.append(np.maximum(some.clip(max=SUREST), np.bincount(answers.query, answers.stored, len(batch)) > 0))
-        return _log(np.concatenate(found))
+    def _exists(self, rows: Rows, step: Bind) -> tuple[Floats, Flags]:
+        """The probability that the variable has some value, and whether it has a stored one."""
+        found, stored = [np.empty(0)], [np.empty(0, bool)]
+        for batch in _batches(rows, step):
+            answers = self._answers(batch, step, WIDTH, 0)
+            with np.errstate(divide="ignore"):
+                some = -np.expm1(np.bincount(answers.query, np.log1p(-answers.confidence), len(batch)))
+            stored.append(np.bincount(answers.query, answers.stored, len(batch)) > 0)
+            is_entailed = np.bincount(answers.query, answers.confidence == ENTAILED, len(batch)) > 0
+            found.append(np.where(stored[-1], some, some.clip(max=np.where(is_entailed, ENTAILED, SUREST))))
+        return np.concatenate(found), np.concatenate(stored)
 
-    def _check(self, rows: Rows, step: Check) -> Floats:
+    def _check(self, rows: Rows, step: Check) -> tuple[Floats, Flags]:
         facts = self.facts(rows, step.edge)
         found, new = np.ones(len(facts)), ~self.links.is_stored(facts)
         found[new] = self.links.confidence(facts[new])
-        return _log(found)
+        return found, ~new
 
 
-def _log(probabilities: Floats) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.log(probabilities)
+def _batches(rows: Rows, step: Bind) -> Iterator[Rows]:
+    size = HOPS_AT_ONCE if len(step.hops) == 1 else TREES_AT_ONCE
+    return (rows[start : start + size] for start in range(0, len(rows), size))
 
 
 def _uses(steps: Sequence[Step], variable: Variable) -> bool:

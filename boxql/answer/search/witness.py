@@ -23,11 +23,14 @@ class Explainer:
         stored = links.is_stored(facts)
         assumed, followed = ([triple(*fact) for fact in part.tolist()] for part in (facts[~stored], facts[stored]))
         cases = [self.wording.case(reasons) for reasons in links.reasons(facts[~stored])]
-        sentences = [f"Assumed: {self.wording.facts(fact)}, {case}" for fact, case in zip(assumed, cases, strict=True)]
+        told = tuple(f"{self.wording.facts(fact)}, {case}" for fact, case in zip(assumed, cases, strict=True))
+        sentences = [f"Assumed: {case}" for case in told]
         if followed:
             sentences.append(f"Stored: {self.wording.facts(*followed)}.")
+        for variable, condition in self.solver.question.conditions.items():
+            sentences += condition.sentences(self.solver.vocabulary.entities.terms[row.columns[variable][0]])
         cited = (fact for case in cases for reason in case.reasons for fact in reason.facts)
-        return Witness(tuple(assumed), tuple(dict.fromkeys([*followed, *cited])), " ".join(sentences))
+        return Witness(tuple(assumed), tuple(dict.fromkeys([*followed, *cited])), " ".join(sentences), told)
 
     def _completed(self, row: Rows) -> Rows:
         """Binds the row's existential variables to their likeliest values, one after another."""

@@ -4,9 +4,10 @@ Stored facts are followed at probability 1, and only the gaps are predicted. At 
 retrieves a shortlist, and then scores the facts that lead to it.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -26,6 +27,7 @@ from boxql.embed.predict.bindings import (
     STORED_FACT,
     Bindings,
     both,
+    doubted,
 )
 from boxql.embed.predict.link_predictor import ENTAILED, LinkPredictor
 from boxql.embed.predict.ranker import Network
@@ -49,10 +51,23 @@ GROWTH = 4
 UNPROPOSED, BOX_WEIGHT = 1e-3, 0.4
 
 
+class Condition(Protocol):
+    """What the entities at a variable must meet besides the query's edges."""
+
+    @property
+    def allowed(self) -> Ids | None:
+        """If few pass, these ascend and include them all."""
+
+    def passes(self, entities: Ids) -> Flags: ...
+
+    def chances(self, entities: Ids) -> Floats:
+        """For entities that have passed, a factor on their probability."""
+
+
 class Answers(NamedTuple):
     query: Ids
     entity: Ids
-    confidence: Floats  # 1 where stored
+    confidence: Floats  # 1 where stored, but for the chances of a condition
     stored: Flags
 
 
@@ -67,6 +82,7 @@ class BeamSearch:
     links: LinkPredictor
     boxes: BoxFit
     blend: Network
+    conditions: Mapping[int, Condition] = field(default_factory=dict)  # by node, for queries of one shape
 
     def answers(self, queries: Queries, top: int, minimum: float = 0, allowed: Ids | None = None) -> Answers:
         """The stored answers, and predicted ones that include the best `top` from `minimum` up, as far as is known.
@@ -112,7 +128,9 @@ class BeamSearch:
         promise = (beam.values[:, PROBABILITY] * gaps)[guessed.question] * guessed.promise
         rough = Bindings(lane[guessed.question] * entities + guessed.entity, promise[:, None] * GUESSED_FACT)
         rough = stacked([followed, rough]).any_way()
-        pool = self._pool(queries, rough.key, box, k, allowed)
+        pool = self._pool(queries, rough.key, box, k, allowed, node)
+        if node in self.conditions:
+            pool = pool[self.conditions[node].passes(pool % entities)]
         lanes = pool + count * entities * np.arange(len(behind))[:, None]
         values, query = rough.at(lanes), pool // entities
         order = np.log(values[..., PROBABILITY] + UNPROPOSED * (len(behind) > 1) + 1e-9).sum(0)
@@ -132,8 +150,11 @@ class BeamSearch:
         """The bindings of a node, as the start of one branch of each query."""
         entities = self.links.graph.entities
         if node in queries.shape:
-            found = self.reach(queries, INNER_SHORTLIST, None, node).bindings
+            condition = self.conditions.get(node)
+            found = self.reach(queries, INNER_SHORTLIST, condition.allowed if condition else None, node).bindings
             found = taken(found, found.values[:, PROBABILITY] > 0)
+            if condition:
+                found = found._replace(values=doubted(found.values, condition.chances(found.key % entities)))
         else:
             anchors = np.arange(len(queries)) * entities + queries.anchors[:, node]
             found = Bindings(anchors, np.tile(STORED_FACT, (len(queries), 1)))
@@ -158,7 +179,7 @@ class BeamSearch:
         rows = (rank < BEAM) & (chances >= BEAM_DEPTH * best[lane]) | (rank < WIDE_BEAM) & (chances >= LIKELY_GAP)
         return taken(sources, rows), gaps[rows]
 
-    def _pool(self, queries: Queries, proposed: Ids, box: Codes | None, k: int, allowed: Ids | None) -> Ids:
+    def _pool(self, queries: Queries, proposed: Ids, box: Codes | None, k: int, allowed: Ids | None, node: int) -> Ids:
         """The keys to choose a shortlist from: what any lane proposes, and what lies nearest to the query's box."""
         entities, starts = self.links.graph.entities, np.arange(len(queries))[:, None] * self.links.graph.entities
         if allowed is not None and len(allowed) <= k:
@@ -168,7 +189,7 @@ class BeamSearch:
             pool = pool[np.isin(pool % entities, allowed)]
         elif not box or (queries.shape.count(0) == 1 and len(pool) >= 2 * k * len(queries)):
             return ascending(pool)
-        nearest = self.boxes.nearest(box or self.boxes.encode(queries), 3 * k, allowed)[0]
+        nearest = self.boxes.nearest(box or self.boxes.encode(queries, node), 3 * k, allowed)[0]
         return ascending(np.r_[pool, (starts + nearest)[nearest != NOBODY]])
 
     def _guess(self, beam: Bindings, relations: Ids, targets: Ids) -> Bindings:
@@ -190,4 +211,7 @@ class BeamSearch:
         if reached.box and (rows := (reached.rank >= 0) & (confidence > 0)).any():
             inputs = blend.inputs(queries, self.boxes, reached.box, reached.bindings, rows, self.links.degrees)
             confidence[rows] = blend.log_confidence(self.blend, inputs).exp().numpy()
-        return Answers(query, entity, np.where(stored, 1, confidence.clip(max=ENTAILED)), stored)
+        confidence = np.where(stored, confidence, confidence.clip(max=ENTAILED))
+        if 0 in self.conditions:
+            confidence *= self.conditions[0].chances(entity)
+        return Answers(query, entity, confidence, stored)

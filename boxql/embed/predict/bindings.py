@@ -36,6 +36,13 @@ class Bindings(NamedTuple):
         return np.where((self.key[rows] == keys)[..., None], self.values[rows], 0)
 
 
+def doubted(values: Floats, chances: Floats) -> Floats:
+    """With the chance of something that must hold as well, and that is no assumed fact."""
+    lowered = values.copy()
+    lowered[:, [PROBABILITY, BOUND]] *= chances[:, None]
+    return lowered
+
+
 def both(one: Floats, other: Floats) -> Floats:
     """The values of two things that must hold together."""
     values = one * other

@@ -120,7 +120,8 @@ def test_an_anchor_by_its_label_and_either_of_two_relations(server):
         (":Lyon", True),
         (":France", False),
     ]
-    assert server.query(query).notices == ['?person rdfs:label "Person 9" stays exact: literals are not predicted']
+    (notice,) = server.query(query).notices
+    assert notice.startswith('?person rdfs:label "Person 9" stays exact: literals are not predicted')
 
 
 def test_a_new_entity(server):

@@ -114,3 +114,29 @@ def test_the_word_in_a_string_iri_comment_or_name_is_no_hint(asker, decoy):
         text = f"PREFIX APPROX: <{EX}> SELECT * {dataset} {{ {where} {decoy} }}"
         answer = asker.answer(text)
         assert (answer.model, bag(rows_of(answer.results))) == (None, bag(oxigraph(asker, text))), text
+
+
+def test_a_predicted_negation_keeps_the_rows_of_the_exact_one_and_only_lowers_them(asker):
+    lowered = 0
+    for queries, dataset in generated(CASES // 2, everything=True):
+        kind, names = queries.rng.choice(["MINUS", "FILTER NOT EXISTS"]), queries.some()
+        kept = f"{queries.triple('predicted')} {queries.element(1, 'predicted')}"
+        body = f"{kept} {kind} {{ % {queries.group(1, 'predicted')} }}"
+        text = f"SELECT {names} ?confidence {dataset} {{ APPROX TOP 0 MIN 0 {{ {body} }} }}"
+        exact, predicted = (asker.rows(text.replace("%", hint)) for hint in ("", "APPROX"))
+        assert bag(row | {"confidence": 1} for row in predicted) == bag(exact), text
+        lowered += bool(guesses(predicted))
+        assert all(0 < row["confidence"] <= 1 for row in asker.rows(text.replace("%", "APPROX").replace("P 0", "P 3")))
+    assert lowered > CASES / 30
+
+
+def test_a_row_with_existential_variables_has_a_way_that_passes_the_exact_patterns(asker):
+    guessed = 0
+    for queries, dataset in generated(CASES // 4, everything=True):
+        body = f":film1 :actor ?a . ?a :knows ?b . {queries.element(1, 'exact')} {queries.element(1, 'exact')}"
+        text = f"SELECT DISTINCT % {dataset} {{ APPROX MIN 0 {{ {body} }} }}"
+        ways, rows = (asker.rows(text.replace("%", names)) for names in ("*", "?b ?confidence"))
+        assert {row["b"] for row in rows} <= {way["b"] for way in ways}, text
+        assert len({row["b"] for row in rows}) == len(rows), text
+        guessed += bool(guesses(rows))
+    assert guessed > CASES / 10
