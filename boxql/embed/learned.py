@@ -1,20 +1,16 @@
 """All that training learns, and how it becomes a predictor for a graph."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
-
-import numpy as np
+from dataclasses import dataclass
 
 from boxql.embed.boxes.from_text import TextBoxes
-from boxql.embed.boxes.growth import grown
 from boxql.embed.boxes.index import BoxIndex
 from boxql.embed.boxes.model import BoxModel
 from boxql.embed.evidence.box_fit import BoxFit
 from boxql.embed.evidence.material import Material
 from boxql.embed.evidence.rule_mining import Rules
 from boxql.embed.evidence.sources import all_sources
-from boxql.embed.graph import Graph, Ids
+from boxql.embed.graph import Graph
 from boxql.embed.predict.beam_search import BeamSearch
 from boxql.embed.predict.link_predictor import LinkPredictor
 from boxql.embed.predict.ranker import Network, Ranker
@@ -38,13 +34,3 @@ class Learned:
         material = Material(graph, text, self.statistics, self.rules, self.boxes, self.index)
         links = LinkPredictor(graph, material.present, self.statistics, all_sources(material), self.ranker, rulings)
         return BeamSearch(links, BoxFit(material), self.blend)
-
-    def placing(self, graph: Graph, text: Text | None, stale: Ids) -> Self:
-        """With boxes for the graph's new entities, and new boxes for the `stale` ones, from their links or literals."""
-        entities = np.union1d(stale, np.arange(len(self.index.codes.step), graph.entities))
-        if not len(entities):
-            return self
-        boxes = grown(self.boxes, graph, entities)
-        if self.text_boxes and text:
-            self.text_boxes.place(boxes, text, entities[graph.degrees[entities] == 0])
-        return replace(self, boxes=boxes, index=self.index.renewed(boxes, entities))

@@ -51,6 +51,10 @@ class Contents(NamedTuple):
             text if (text.described & linked).sum() >= max(DESCRIBED_SHARE * linked.sum(), FEWEST_DESCRIBED) else None
         )
 
+    def about(self, entities: Ids) -> "Contents":
+        subjects, objects, described = (np.isin(ids, entities) for ids in (*self.links.T[::2], self.tokens[:, 0]))
+        return Contents(self.links[np.flatnonzero(subjects | objects)], self.tokens[np.flatnonzero(described)])
+
     def inside(self, graphs: Set[int]) -> "Contents":
         links, tokens = (np.isin(rows[:, 3], [*graphs, LOCAL_NAME]) for rows in self)
         return Contents(self.links[links], self.tokens[tokens])

@@ -19,10 +19,10 @@ def evidence(predictor: Predictor, terms: tuple[str, ...]) -> dict[str, Any]:
     except (SyntaxError, ValueError):
         raise InvalidInput("Give a subject, a predicate and an object, each as N-Triples writes it.") from None
     links, wording = predictor.search.links, predictor.wording
-    graphs = (quad.graph_name for quad in wording.snapshot.store.quads_for_pattern(subject, predicate, object_))  # type: ignore[arg-type]
+    graphs = (quad.graph_name for quad in wording.snapshot.store.quads_for_pattern(subject, predicate, object_))
     stored = any(wording.visible(graph) and graph not in VERDICTS for graph in graphs)
-    ends = predictor.entities([subject, object_])  # type: ignore[list-item]
-    facts = np.c_[ends[:1], predictor.predicates([predicate]), ends[1:]]  # type: ignore[list-item]
+    ends = predictor.entities([subject, object_])
+    facts = np.c_[ends[:1], predictor.predicates([predicate]), ends[1:]]
     if (facts < 0).any():
         return {"confidence": None, "stored": stored, "reasons": []}
     stored = stored or bool(links.is_stored(facts)[0])  # A restriction is stored, though not as one triple.

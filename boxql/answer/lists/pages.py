@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pyoxigraph import Literal
@@ -24,6 +24,14 @@ COLUMNS = ("subject", "predicate", "object", "confidence", "evidence", "group")
 DESCRIBED_AT_ONCE = 256
 
 
+class Filters(NamedTuple):
+    """None where any will do."""
+
+    predicates: Ids | None
+    classes: Ids | None
+    entities: Ids | None
+
+
 class Lists:
     """Keeps the lists that have been asked for. `progress` is as in `shortlist.py`."""
 
@@ -36,20 +44,17 @@ class Lists:
         """`at_once`, a list that has been made does not wait for a new survey. `advance` is then to see to that."""
         predictor = predictors.at(snapshot, None)
         notices: list[str] = []
-        filters = [
-            _ids(predictor, name, texts, notices)
-            for name, texts in (
-                ("predicate", listing.predicates),
-                ("class", listing.classes),
-                ("entity", listing.entities),
-            )
-        ]
+        filters = Filters(
+            _ids(predictor, "predicate", listing.predicates, notices),
+            _ids(predictor, "class", listing.classes, notices),
+            _ids(predictor, "entity", listing.entities, notices),
+        )
         if listing.name not in self._kept:
             self._kept[listing.name] = Shortlist(KINDS[listing.name], predictor, snapshot.version)
         (shortlist := self._kept[listing.name]).follow(predictor, snapshot)
         if not (at_once and shortlist.is_made):
             shortlist.survey(progress)
-        facts, confidences = _chosen(shortlist, listing, *filters, progress)
+        facts, confidences = _chosen(shortlist, listing, filters, progress)
         columns = (*COLUMNS, "instead") if listing.name == AUDIT else COLUMNS
         lines = [
             "\t".join(f"?{column}" for column in columns),
@@ -77,15 +82,9 @@ def _ids(predictor: Predictor, name: str, texts: Sequence[str], notices: list[st
     return ids[ids >= 0] if texts else None
 
 
-def _chosen(
-    shortlist: Shortlist,
-    listing: Listing,
-    predicates: Ids | None,
-    classes: Ids | None,
-    entities: Ids | None,
-    progress: Listener,
-) -> tuple[Ids, Floats]:
+def _chosen(shortlist: Shortlist, listing: Listing, filters: Filters, progress: Listener) -> tuple[Ids, Floats]:
     """The rows that pass the filters, in order. Of the groups, only the predicates are known so far."""
+    predicates, classes, entities = filters
     kind, predictor, (facts, confidences) = shortlist.kind, shortlist.predictor, shortlist.scored(progress)
     if entities is not None:
         more = about(kind, entities)

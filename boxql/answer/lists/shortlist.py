@@ -93,5 +93,5 @@ def about(kind: Kind, entities: Ids) -> Ids:
 def _renumbered(facts: Ids, old: Vocabulary, new: Predictor) -> Ids:
     """With another model's ids. What that does not know is left out."""
     subjects, objects = (new.entities(map(old.entities.terms.__getitem__, ends)) for ends in facts[:, ::2].T.tolist())
-    facts = np.c_[subjects, new.predicates(old.predicates.terms)[facts[:, 1]], objects]
+    facts = np.stack([subjects, new.predicates(old.predicates.terms)[facts[:, 1]], objects], 1)
     return facts.compress((facts >= 0).all(1), 0)

@@ -12,6 +12,8 @@ from boxql.embed.queries import Queries
 
 Module = TypeVar("Module", bound=nn.Module)
 UNPLACED = 5.0
+# The entities that tell how bias goes with degree.
+SAMPLE = 8192
 
 
 @torch.no_grad()
@@ -23,18 +25,22 @@ def inherit(new: Module, old: Module) -> Module:
 
 
 @torch.no_grad()
-def grown(old: BoxModel, graph: Graph, placed: Ids | None = None) -> BoxModel:
-    """A new entity lands where its neighbours would look for it, and is as likely as entities of its degree.
-
-    `placed` are the entities to treat so, if they are more than the new ones.
-    """
+def grown(old: BoxModel, graph: Graph) -> BoxModel:
     entities, relations = len(old.biases.weight), len(old.loops)
     model = inherit(type(old)(graph.entities, graph.relations), old)
     model.reach[relations:], model.reach[-2 * DEEPEST :] = old.reach.median(), old.reach[-2 * DEEPEST :]
     model.adapt(graph)
-    new, degrees = np.arange(entities, graph.entities) if placed is None else placed, graph.degrees
-    if not len(new):
-        return model
+    if graph.entities > entities:
+        place(model, old, graph, np.arange(entities, graph.entities))
+        for table in (model.centres, model.log_offsets, model.biases):
+            table.squares[entities:] = table.squares[:entities].median() / 10
+    return model
+
+
+@torch.no_grad()
+def place(model: BoxModel, old: BoxModel, graph: Graph, new: Ids) -> None:
+    """A new entity lands where its neighbours would look for it, and is as likely as the old entities of its degree."""
+    entities, relations, degrees = len(old.biases.weight), len(old.loops), graph.degrees
     owner, edge = spans(*graph.first_edge[graph.first_slot[np.stack([new, new + 1])]])
     _, relation, neighbour = graph.edges(edge)
     known = ~np.isin(neighbour, new) & (relation < relations)
@@ -45,14 +51,12 @@ def grown(old: BoxModel, graph: Graph, placed: Ids | None = None) -> BoxModel:
     rows = torch.from_numpy(owner)
     total = torch.zeros(len(new), 1).index_add_(0, rows, weight).clamp(min=1e-9)
     centres = torch.zeros(len(new), centres.shape[1]).index_add_(0, rows, weight * centres) / total
-    leads = old.biases.weight - old.length_bias(old.centres.weight)
-    line = np.linalg.lstsq(np.vander(np.log1p(degrees[:entities]), 2), leads.numpy())[0]
+    sample = slice(0, entities, entities // SAMPLE + 1)
+    leads = old.biases.weight[sample] - old.length_bias(old.centres.weight[sample])
+    line = np.linalg.lstsq(np.vander(np.log1p(degrees[sample]), 2), leads.numpy())[0]
     model.centres.weight[new] = centres
     model.biases.weight[new] = torch.tensor(np.vander(np.log1p(degrees[new]), 2) @ line).float() + old.length_bias(
         centres
     )
     # With no known neighbour it has no place yet, and must not crowd out the entities that have one.
     model.biases.weight[np.setdiff1d(new, new[owner])] = old.biases.weight.min() - UNPLACED
-    for table in (model.centres, model.log_offsets, model.biases):
-        table.squares[new] = table.squares[:entities].median() / 10
-    return model

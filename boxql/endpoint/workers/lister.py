@@ -12,7 +12,7 @@ from boxql.answer.lists.pages import Lists
 from boxql.answer.lists.shortlist import Listener
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.child import Emit, work
-from boxql.endpoint.workers.jobs import AskList, Result
+from boxql.endpoint.workers.jobs import Result
 from boxql.endpoint.workers.predictor import Predictor
 from boxql.endpoint.workers.sink import stream
 from boxql.errors import NotReady
@@ -30,8 +30,8 @@ class Lister(Predictor):
         super().__init__(settings, emit)
         self._lists, self._timeout = Lists(), settings.timeout
 
-    def handle(self, job: AskList | Listing | None) -> object:
-        """With no job, it goes on with the surveys."""
+    def handle(self, job: Any) -> object:
+        """An `AskList` gets a `Result`, and a `Listing` a `Page`. With None, it goes on with the surveys."""
         predictors, snapshot = self.engine.predictors, self.snapshot()
         if job is None:
             self._lists.advance(predictors, snapshot, self._pausing())
