@@ -21,7 +21,7 @@ class BadTriple(InvalidInput):
     """The store cannot hold this triple."""
 
 
-def checked_text(quads: Sequence[Quad]) -> str:
+def checked_text(quads: Sequence[Quad]) -> bytes:
     """The quads as N-Quads, once it is sure that each can be read back."""
     content = serialize(quads, format=RdfFormat.N_QUADS) or b""
     if (
@@ -31,7 +31,7 @@ def checked_text(quads: Sequence[Quad]) -> str:
     ):
         for line in content.splitlines():
             _check(line)
-    return content.decode()
+    return content
 
 
 def shallow(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:

@@ -94,7 +94,7 @@ def _ground_lines(quads: Iterable[Quad], blank: list[bytes]) -> Iterator[list[by
     """Batches of the lines that have no blank node. The others are added to `blank`."""
     remaining = iter(quads)
     while batch := list(islice(remaining, BATCH)):
-        text = checked_text(batch).encode()
+        text = checked_text(batch)
         lines = text.splitlines(keepends=True)
         if b"_:" in text:
             ground: list[bytes] = []

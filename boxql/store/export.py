@@ -36,7 +36,7 @@ def export(snapshot: Snapshot, output: IO[bytes], format: RdfFormat, graph: str 
     stored = snapshot.store.quads_for_pattern(None, None, None, only)
     if format in (RdfFormat.N_QUADS, RdfFormat.N_TRIPLES) and not isinstance(only, NamedNode):
         while lines := serialize(islice(stored, BATCH), format=RdfFormat.N_QUADS):
-            output.write(snapshot.written_text(lines.decode()).encode())
+            output.write(snapshot.written_text(lines))
         output.flush()
         return
     quads = snapshot.as_written(stored)

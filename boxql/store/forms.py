@@ -14,6 +14,8 @@ from boxql.store.table import Table
 
 XSD = "http://www.w3.org/2001/XMLSchema#"
 _TYPED = f'"^^<{XSD}'
+# As a number, which is found in bytes several times as fast.
+_CARET = ord("^")
 # A quad has at most one literal, and no other quotes. One with an escape is no number or date, and is stored as it is.
 _LITERAL = re.compile(rf'"[^"\\]*"\^\^<{re.escape(XSD)}\w+>')
 _ALWAYS_KEPT = re.compile(
@@ -42,17 +44,17 @@ def _looked_up(table: Table, quads: Iterable[Quad]) -> Iterator[Quad]:
             yield quad
 
 
-def written_text(table: Table, text: str) -> str:
+def written_text(table: Table, text: bytes) -> bytes:
     """As `as_written`, for N-Quads. It is several times as fast."""
-    if not table or "^" not in text:
+    if not table or _CARET not in text:
         return text
-    lines = text.split("\n")
-    for at, line in enumerate(lines):
-        if _TYPED in line and (forms := table[line[:-2]]):
+    lines = text.split(b"\n")
+    for at, whole in enumerate(lines):
+        if _CARET in whole and (forms := table[line := whole[:-2].decode()]):
             start, end = _span(line)
-            before, after = line[:start], line[end:]
-            lines[at] = before + forms.replace("\t", f"{after}\n{before}") + after
-    return "\n".join(lines)
+            before, after = line[:start], f"{line[end:]} ."
+            lines[at] = (before + forms.replace("\t", f"{after}\n{before}") + after).encode()
+    return b"\n".join(lines)
 
 
 def as_stored(quads: Iterable[Quad]) -> Iterable[Quad]:
@@ -89,8 +91,8 @@ def forget(table: Table, stored: Quad, only: Quad | None = None) -> bool:
 
 def wide_predicates(quads: Iterable[Quad]) -> list[str]:
     """What `Arrivals.wide` would have found."""
-    found = (_LITERAL.match(line, line.find('"')) for line in map(str, quads) if _TYPED in line)
-    return sorted({_predicate(match) for match in found if match and _is_wide(match[0])})
+    found = (match for quad in quads for match in _typed_literals(f"{quad} .\n".encode()))
+    return sorted({_predicate(match) for match in found if _is_wide(match[0])})
 
 
 class Arrivals:
@@ -107,12 +109,9 @@ class Arrivals:
         self.changed: dict[str, str] = {}
         self.wide: set[str] = set()
 
-    def note(self, text: str) -> None:
+    def note(self, text: bytes) -> None:
         """Takes N-Quads, before they are added to the store."""
-        if "^" not in text:
-            return
-        typed = [line[:-2] for line in text.split("\n") if "^" in line]
-        found = [match for line in typed if (match := _LITERAL.match(line, line.find('"')))]
+        found = _typed_literals(text)
         self._learn(literals := {match[0] for match in found})
         if wide := {form for form in literals if len(form) > _NARROW and _is_wide(form)}:
             self.wide.update(_predicate(match) for match in found if match[0] in wide)
@@ -142,6 +141,12 @@ class Arrivals:
         doubtful = [form for form in new if not _ALWAYS_KEPT.fullmatch(form)]
         self._stored_forms.update(zip(new, new, strict=True))
         self._stored_forms.update(zip(doubtful, _stored_forms(doubtful), strict=True))
+
+
+def _typed_literals(text: bytes) -> list[re.Match[str]]:
+    """Each in its line of N-Quads, less the dot."""
+    lines = [line[:-2].decode() for line in text.split(b"\n") if _CARET in line] if _CARET in text else []
+    return [match for line in lines if (match := _LITERAL.match(line, line.find('"')))]
 
 
 def _predicate(literal: re.Match[str]) -> str:

@@ -62,7 +62,7 @@ class Snapshot:
         """Quads of `store`, with their literals as they came in. One that came as `1` and as `01` gives both."""
         return forms.as_written(self._forms, quads)
 
-    def written_text(self, text: str) -> str:
+    def written_text(self, text: bytes) -> bytes:
         """The same for N-Quads."""
         return forms.written_text(self._forms, text)
 

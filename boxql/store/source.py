@@ -199,8 +199,15 @@ class _Chunks(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int:
-        if not (size := self._chunk.readinto(buffer)):
+    def read(self, size: int = -1) -> bytes:
+        if size < 0:
+            return self.readall()
+        if not (data := self._chunk.read(size)):
             self._chunk = io.BytesIO(next(self._chunks, b""))
-            size = self._chunk.readinto(buffer)
-        return size
+            data = self._chunk.read(size)
+        return data
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
