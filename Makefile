@@ -12,7 +12,7 @@ demo: install
 	$(BIN)/boxql demo
 
 test: .venv/dev-installed
-	$(BIN)/pytest -ra
+	OMP_NUM_THREADS=1 $(BIN)/pytest -ra --numprocesses 2 --dist loadfile
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
