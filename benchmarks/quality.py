@@ -14,16 +14,18 @@ from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from pathlib import Path
 from statistics import fmean
+from subprocess import CalledProcessError
 from typing import Any
 
 from benchmarks.judged import HAS_CLASS, Judged, arguments, run
-from benchmarks.splits import SPLITS
+from benchmarks.splits import SPLITS, SUGGEST
 from benchmarks.tables import print_table
 from boxql.model.card import serving_model
 from tests.server import Server
 
 Result = dict[str, Any]
 COLUMNS = ["Split", "Suite", "Training, s", "GB", "Result", "By shape, or said: true (rows)", "ms: p50, p95", "Faults"]
+FAILED = "not measured"
 FIGURES = ("mrr", "hits@10", "refuted_auc", "agree_within_a_tenth", "calibration_error", "recall_at_0.1", "accuracy")
 
 
@@ -56,7 +58,11 @@ def results(graph: Judged, file: Path, redo: str | None) -> list[Result]:
         about = {"split": graph.name, "seed": graph.seed, "model": model, "training": graph.training._asdict()}
         with graph.serve() as server:
             for suite in missing:
-                found[suite] = {**about, "suite": suite, **measured(graph, server, suite)}
+                try:
+                    found[suite] = {**about, "suite": suite, **measured(graph, server, suite)}
+                except CalledProcessError:
+                    found[suite] = {**about, "suite": suite, "faults": FAILED}
+                    continue
                 with file.open("a") as lines:
                     lines.write(json.dumps(found[suite]) + "\n")
     return [found[suite] for suite in graph.split.suites]
@@ -65,7 +71,7 @@ def results(graph: Judged, file: Path, redo: str | None) -> list[Result]:
 def cells(found: Result) -> list[object]:
     figures = {name: found[name] for name in FIGURES if found.get(name) is not None}
     figures |= {f"precision of {depth}": share for depth, share in found.get("precision", {}).items()}
-    if "to_find" in found and (sure := found["bands"].get("0.9")):
+    if found["suite"] == SUGGEST and (sure := found.get("bands", {}).get("0.9")):
         figures |= {"true from 0.9": sure["true"], "found so": sure["rows"] * sure["true"] / found["to_find"]}
     parts = [f"{shape} {mrr:.3f}" for shape, mrr in found.get("mrr_by_shape", {}).items() if shape != "link"]
     parts += [f"{band['said']:.2f}: {band['true']:.2f} ({band['rows']:,})" for band in found.get("bands", {}).values()]
@@ -82,7 +88,7 @@ def cells(found: Result) -> list[object]:
 
 
 def rows(graphs: list[Judged], file: Path, redo: str | None, jobs: int) -> Iterator[list[object]]:
-    """A split that fails does not stop the others."""
+    """A split or a suite that fails does not stop the others."""
     failed, accuracies = [], dict[str, list[float]]()
     pool = ThreadPoolExecutor(jobs)
     try:
@@ -92,6 +98,8 @@ def rows(graphs: list[Judged], file: Path, redo: str | None, jobs: int) -> Itera
                 continue
             for found in job.result():
                 yield cells(found)
+                if found.get("faults") == FAILED:
+                    failed.append(f"{graph.name}, seed {graph.seed}: {found['suite']}")
                 if "accuracy" in found:
                     (own := accuracies.setdefault(graph.name, [])).append(found["accuracy"])
                     if len(own) == graph.split.seeds:
