@@ -89,6 +89,7 @@ def usage(server: Server) -> dict[str, float]:
 
 def soak(server: Server, seconds: float) -> tuple[list[dict[str, float]], Counter[str]]:
     eventually(lambda: server.status()["model"]["state"] == "ready")
+    list(predicted(server, random.Random(0)))  # A predictor that is still starting would seem to grow.
     print("| Seconds |", " | ".join(SLACK), "| Model |\n" + "|---" * (len(SLACK) + 2) + "|")
     samples, end = [], Event()
     with ThreadPoolExecutor(len(CLIENTS)) as pool:
