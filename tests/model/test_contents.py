@@ -29,11 +29,11 @@ def guesses(db, pattern, dataset=""):
     return {row.x.removeprefix("http://example.org/"): (row.confidence.value, str(row.why)) for row in rows}
 
 
-def test_a_literal_of_megabytes_and_thousands_on_one_subject_give_few_tokens(tmp_path):
-    long, many = " ".join(f"word{n}" for n in range(300_000)), ", ".join(f'"note {n}"' for n in range(3000))
+def test_a_literal_of_megabytes_and_hundreds_on_one_subject_give_few_tokens(tmp_path):
+    long, many = " ".join(f"word{n}" for n in range(300_000)), ", ".join(f'"note {n}"' for n in range(400))
     contents, vocabulary = read(tmp_path, f':a :abstract "{long}" . :b rdfs:label "{long}" . :c :note {many} .')
     text = contents.text(len(vocabulary.entities))
-    assert len(contents.tokens) < 1500
+    assert len(contents.tokens) < 800
     assert all(0 < len(text.words.of_entity(entity)) <= MOST for entity in range(3))
 
 
