@@ -26,6 +26,8 @@ OUTSIDE, OUTSIDE_WEIGHT = 1.0, 0.2
 RATE, OFFSET_RATE, ROLE_RATE = 0.7, 0.03, 0.1
 # A lone fact has the relation's own weights. In a larger query, an edge adds weights for the role that it plays.
 FROM_ANCHOR, FROM_VARIABLE, ROLES = 0, 1, 2
+# A message's precision is kept within this logarithm either way, so that no sum of them overflows.
+LOG_SURE = 20
 
 
 class BoxConv(MessagePassing):  # type: ignore[misc]
@@ -60,7 +62,7 @@ class BoxConv(MessagePassing):  # type: ignore[misc]
 
     def message(self, state_j: Tensor, relation: Tensor, role: Tensor) -> Tensor:
         moved = self.along(Boxes(*state_j.chunk(2, 1)), relation, role)
-        precision = (-moved.log_offset).clamp(-20, 20).exp()
+        precision = (-moved.log_offset).clamp(-LOG_SURE, LOG_SURE).exp()
         return torch.cat([moved.centre * precision, precision], 1)
 
 

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 import torch
 
+from boxql.embed.boxes.encoding import encoder
 from boxql.embed.boxes.index import ROWS_AT_ONCE, Codes, score, scores
 from boxql.embed.boxes.intersection import intersects
 from boxql.embed.compiled import compiled
@@ -42,7 +43,7 @@ class BoxFit:
     def __init__(self, material: Material) -> None:
         self._graph, self._model, self._index = material.graph, material.boxes, material.index
         self._present, self._rivals = material.present, material.statistics.commonest
-        self._centres = material.boxes.centres.weight.detach().numpy()
+        self._centres, self._encoder = material.boxes.centres.weight.detach().numpy(), encoder(material.boxes)
 
     def propose(self, sources: Ids, relations: Ids, k: int) -> list[Proposals]:
         queries = self.encode(Queries.one_hop(sources, relations))
@@ -60,9 +61,8 @@ class BoxFit:
         """A box has no reason that a person could check."""
         return iter(())
 
-    @torch.inference_mode()
     def encode(self, queries: Queries, node: int = 0) -> Codes:
-        return Codes.of_queries(self._model.encode(queries.behind(node) if node else queries))
+        return self._encoder(queries.behind(node) if node else queries)
 
     @torch.inference_mode()
     def intersects(self, query: Queries) -> Flags:

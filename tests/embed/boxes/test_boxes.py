@@ -1,12 +1,14 @@
 import numpy as np
+import pytest
 import torch
 
+from boxql.embed.boxes.encoding import encoder
 from boxql.embed.boxes.geometry import SHARPNESS, Boxes, closeness, entity_factors, query_factors, stretches
 from boxql.embed.boxes.growth import grown
 from boxql.embed.boxes.index import SCANNED, BoxIndex, Codes, all_scores
 from boxql.embed.boxes.rgcn import DIMENSIONS, BoxRGCN
 from boxql.embed.graph import Graph
-from boxql.embed.queries import Queries
+from boxql.embed.queries import SHAPES, Queries, sample
 
 
 def test_the_matrix_product_is_the_score_of_every_pair():
@@ -75,3 +77,16 @@ def test_a_large_graph_is_scanned_in_part_and_still_gives_the_nearest_boxes():
     for best, scanned in zip(nearest, index.scanned(queries, 10), strict=True):
         assert len(scanned) < 1.5 * SCANNED
         assert np.isin(best, scanned).all()
+
+
+@pytest.mark.parametrize("shape", [*SHAPES.values(), (0, 0, 1, 1, 2, 3)], ids=str)
+def test_the_compiled_encoder_gives_the_codes_of_the_r_gcn(random_facts, shape):
+    torch.manual_seed(0)
+    model = BoxRGCN(30, 6)
+    for table in model.parameters():
+        torch.nn.init.normal_(table, std=0.5)
+    queries = sample(random_facts[1], shape, 40, np.random.default_rng(0)).queries
+    found, expected = encoder(model)(queries), Codes.of_queries(model.encode(queries))
+    assert len(queries)
+    np.testing.assert_allclose(found.levels, expected.levels, atol=1)
+    np.testing.assert_allclose(found.step, expected.step, rtol=1e-4)
