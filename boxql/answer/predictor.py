@@ -12,7 +12,7 @@ from pyoxigraph import Literal, NamedNode, Variable
 
 from boxql.answer.question import Condition, Entity, Predictions, Question
 from boxql.answer.search.conditions import OnIds
-from boxql.answer.search.plan import is_one_tree
+from boxql.answer.search.plan import one_tree
 from boxql.answer.search.rows import Rows
 from boxql.answer.search.solver import Solver
 from boxql.answer.search.witness import Explainer
@@ -116,7 +116,7 @@ def _as_one_search(question: Question) -> Question:
     if len(question.seeded) != 1 or question.seeded != question.outputs:
         return question
     (target,), branches = question.seeded, question.branches
-    if all(len(branch) == 1 for branch in branches) or not all(is_one_tree(branch, target) for branch in branches):
+    if all(len(branch) == 1 for branch in branches) or not all(one_tree(branch, target) for branch in branches):
         return question
     values = {term for (term,) in question.seeds}
     allowed = {**question.allowed, target: values.intersection(question.allowed.get(target, values))}

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,3 +28,17 @@ def compiled(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # No folder is writable, so every process compiles for itself.
         return cast(Function, numba.njit(**options)(function))
+
+
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """In compiled code, has the processor start to load the memory at an address. A wrong address does no harm."""
+
+    def write(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        number, pointer = ir.IntType(32), builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, number, number, number])
+        to_read, into_every_cache, as_data = map(number, (0, 3, 1))
+        call = builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], kind)
+        builder.call(call, [pointer, to_read, into_every_cache, as_data])
+
+    return numba.void(numba.uintp), write

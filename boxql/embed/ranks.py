@@ -1,6 +1,6 @@
 """Filtered ranks of held-out answers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
@@ -8,6 +8,8 @@ import torch
 from boxql.embed.graph import Floats, Graph, Ids, ascending
 from boxql.embed.model import Scorer
 from boxql.embed.queries import Examples, Queries, children
+
+Follow = Callable[[Ids, Ids], tuple[Ids, Ids]]
 
 # Scores that are held at once. A batch of them fits the processor's cache on a small graph, and memory on any.
 CELLS = 1 << 20
@@ -18,15 +20,15 @@ def chunks(count: int, entities: int, most: int = 64) -> Iterator[slice]:
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
-def stored_answers(graph: Graph, queries: Queries, node: int = 0) -> tuple[Ids, Ids]:
-    """The exact answers, as ascending (query number, answer) pairs."""
+def stored_answers(graph: Graph, queries: Queries, node: int = 0, follow: Follow | None = None) -> tuple[Ids, Ids]:
+    """The exact answers, as ascending (query number, answer) pairs. `follow` stands in for the graph's own."""
     behind = children(queries.shape, node)
     if not behind:
         return np.arange(len(queries)), queries.anchors[:, node]
     found = []
     for child in behind:
-        asked, sources = stored_answers(graph, queries, child)
-        step, reached = graph.follow(sources, queries.relations[asked, child - 1])
+        asked, sources = stored_answers(graph, queries, child, follow)
+        step, reached = (follow or graph.follow)(sources, queries.relations[asked, child - 1])
         found.append(ascending(asked[step] * graph.entities + reached))
     keys, branches = np.unique(np.concatenate(found), return_counts=True)
     return np.divmod(keys[branches == len(behind)], graph.entities)

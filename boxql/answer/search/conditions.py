@@ -1,4 +1,4 @@
-"""A question's conditions, in ids."""
+"""Conditions as the beam search asks for them, in ids."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -27,3 +27,16 @@ class OnIds:
     def _asked(self, ask: Callable[[list[Entity]], list[Any]], entities: Ids, kind: type) -> NDArray[Any]:
         each, places = np.unique(entities, return_inverse=True)
         return np.array(ask([self.terms[entity] for entity in each.tolist()]), kind)[places]
+
+
+@dataclass(frozen=True)
+class Except:
+    entities: Ids  # ascending
+    allowed = None
+
+    def passes(self, entities: Ids) -> Flags:
+        found: Flags = self.entities.searchsorted(entities) == self.entities.searchsorted(entities, "right")
+        return found
+
+    def chances(self, entities: Ids) -> Floats:
+        return np.ones(len(entities))

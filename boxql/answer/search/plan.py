@@ -96,9 +96,9 @@ def plan(branch: Branch, bound: Set[Variable], outputs: Set[Variable], preferred
             yield Domain(hop.source, hop)
 
 
-def is_one_tree(branch: Branch, target: Variable) -> bool:
-    """Whether one step finds the target from the branch's constants."""
+def one_tree(branch: Branch, target: Variable) -> Bind | None:
+    """The step that finds the target from the branch's constants, if one is all that it takes."""
     if any(isinstance(edge.predicate, Variable) for edge in branch):
-        return False
+        return None
     first, *later = plan(branch, set(), {target}, set())
-    return isinstance(first, Bind) and first.target == target and not later
+    return first if isinstance(first, Bind) and first.target == target and not later else None

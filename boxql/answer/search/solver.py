@@ -4,6 +4,7 @@ Steps multiply a row's probability. Where several rows give one binding of the o
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,14 +13,14 @@ from pyoxigraph import NamedNode, Variable
 
 from boxql import limits
 from boxql.answer.question import Question
-from boxql.answer.search.conditions import OnIds
-from boxql.answer.search.plan import Bind, Check, Domain, Hop, Step, plan
+from boxql.answer.search.conditions import Except, OnIds
+from boxql.answer.search.plan import Bind, Check, Domain, Hop, Step, one_tree, plan
 from boxql.answer.search.rows import Rows
 from boxql.embed.columns import taken
-from boxql.embed.graph import Flags, Floats, Ids, rank_in_group
+from boxql.embed.graph import Flags, Floats, Ids, ascending, rank_in_group
 from boxql.embed.predict.beam_search import Answers, BeamSearch
 from boxql.embed.predict.link_predictor import ENTAILED, SUREST, LinkPredictor
-from boxql.embed.queries import VARIABLE, Queries
+from boxql.embed.queries import VARIABLE, Queries, Shape
 from boxql.errors import LimitExceeded
 from boxql.grammar.dag import Branch, Edge, Slot
 from boxql.model.vocabulary import Vocabulary
@@ -49,6 +50,10 @@ class Solver:
     def solve(self, seeds: Rows) -> Rows:
         """The best predicted rows, in order."""
         question, top = self.question, self.question.top or limits.ROWS
+        if len(question.branches) > 1 and len(question.outputs) == 1 and not (question.seeded or self.conditions):
+            trees = [tree for branch in question.branches if (tree := one_tree(branch, *question.outputs))]
+            if len(trees) == len(question.branches):
+                return self._any_tree(trees, seeds, top).likeliest(question.outputs).cut(top, question.per)
         spare = SPARE // max(len(seeds), 1) if len(question.branches) > 1 else 0
         while True:
             parts = [
@@ -119,6 +124,25 @@ class Solver:
             parts.append(_crossed(rows[relations == relation], variable, values))
             _within_limit(sum(map(len, parts)))
         return Rows.stack(parts, [*rows.columns, variable])
+
+    def _any_tree(self, trees: list[Bind], seeds: Rows, top: int) -> Rows:
+        """The usual union. Trees of one shape go in one batch, which passes over what any tree has stored."""
+        target, minimum, alike = trees[0].target, self.question.minimum, defaultdict[Shape, list[int]](list)
+        for number, tree in enumerate(trees):
+            alike[tree.shape].append(number)
+        batches = []
+        for shape, numbers in alike.items():
+            each = [self.queries(seeds, trees[number]) for number in numbers]
+            batches.append(Queries(shape, np.vstack([q.anchors for q in each]), np.vstack([q.relations for q in each])))
+        stored = ascending(np.concatenate([*map(self.search.stored, batches)]))
+        search, parts = replace(self.search, conditions={0: Except(stored)}), []
+        for queries, numbers in zip(batches, alike.values(), strict=True):
+            found = search.answers(queries, top, minimum, self.allowed.get(target))
+            found = taken(found, found.confidence >= minimum)
+            parts.append(
+                Rows({target: found.entity}, np.log(found.confidence), found.stored, np.take(numbers, found.query))
+            )
+        return Rows.stack(parts, [target])
 
     def _run(self, branch: Branch, rows: Rows, top: int) -> Rows:
         rows, steps = self.starts(branch, rows), self.steps(branch)

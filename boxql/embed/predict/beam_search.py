@@ -32,6 +32,7 @@ from boxql.embed.predict.bindings import (
 from boxql.embed.predict.link_predictor import ENTAILED, LinkPredictor
 from boxql.embed.predict.ranker import Network
 from boxql.embed.queries import ONE_HOP, Queries, children
+from boxql.embed.ranks import stored_answers
 
 # From a variable: how many bindings new facts are predicted from, and how far below the best they may lie.
 BEAM, BEAM_DEPTH = 3, 0.2
@@ -43,6 +44,9 @@ SHORTLIST, INNER_SHORTLIST = 48, 32
 FOLLOWED = 128
 # While the end of its shortlist is this likely, a query has many answers to find, and up to this many are scored.
 CROWDED, CROWD = 0.05, 768
+# Most questions of a batch have nothing to find. So this many are scored first, and the rest only if those add up to
+# this share of the least confidence that is wanted.
+GLANCE, HOPE = 8, 0.25
 # Measuring ranks this many answers. A lower one would add next to nothing to the MRR.
 MEASURED = 100
 # Each round lengthens the shortlist this many times.
@@ -92,9 +96,10 @@ class BeamSearch:
         everyone = self.links.graph.entities if allowed is None else len(allowed)
         wanted, pending, parts = min(top + top // 4, everyone), np.arange(len(queries)), []
         k = max(SHORTLIST, 0 if minimum else wanted)
+        hope = HOPE * minimum * (len(queries) >= GLANCE and allowed is None)
         while len(pending):
-            reached = self.reach(queries[pending], k, allowed)
-            found = self._blended(queries[pending], reached)
+            reached = self.reach(queries[pending], k, allowed, hope=hope)
+            found = self._blended(queries[pending], reached, allowed)
             late = reached.rank >= k - k // 4
             likely = np.bincount(found.query, late * found.confidence, len(pending)) / (k // 4)
             enough = np.bincount(found.query, ~found.stored & (found.confidence > minimum), len(pending)) >= top
@@ -115,36 +120,50 @@ class BeamSearch:
         """The entities whose boxes meet one query's. It takes a pass over them all."""
         return np.flatnonzero(self.boxes.intersects(query) & self.links.present)
 
-    def reach(self, queries: Queries, k: int, allowed: Ids | None = None, node: int = 0) -> Reached:
-        """The bindings of a node. Each edge into it, of each query, is one *lane*, and all lanes go in one batch."""
+    def stored(self, queries: Queries) -> Ids:
+        """The entities that stored facts make an answer of any of these queries."""
+        return stored_answers(self.links.graph, queries, follow=self.links.stored)[1]
+
+    def reach(self, queries: Queries, k: int, allowed: Ids | None = None, node: int = 0, hope: float = 0) -> Reached:
+        """The bindings of a node. Each edge into it, of each query, is one *lane*, and all lanes go in one batch.
+
+        A query is scored no further if the first of its shortlist do not add up to `hope`.
+        """
         behind, count, entities = children(queries.shape, node), len(queries), self.links.graph.entities
         relations = queries.relations[:, [child - 1 for child in behind]].T.ravel()
         sources = stacked([self._sources(queries, child, lane) for lane, child in enumerate(behind)])
         followed, (beam, gaps) = self._follow(sources, relations), self._beam(sources, relations)
-        lane, source = np.divmod(beam.key, entities)
         box = None if queries.shape == ONE_HOP or (node and len(behind) == 1) else self.boxes.encode(queries, node)
+        offsets = count * entities * np.arange(len(behind))[:, None]
 
-        guessed = self.links.candidates(source, relations[lane], k if len(behind) == 1 else SHORTLIST)
-        promise = (beam.values[:, PROBABILITY] * gaps)[guessed.question] * guessed.promise
-        rough = Bindings(lane[guessed.question] * entities + guessed.entity, promise[:, None] * GUESSED_FACT)
-        rough = stacked([followed, rough]).any_way()
-        pool = self._pool(queries, rough.key, box, k, allowed, node)
+        if allowed is not None and len(allowed) <= k:
+            proposed, pool = taken(beam, slice(0)), (entities * np.arange(count)[:, None] + allowed).ravel()
+        else:
+            proposed = self._propose(beam, gaps, relations, k if len(behind) == 1 else SHORTLIST)
+            pool = self._pool(queries, np.concatenate([followed.key, proposed.key]), box, k, allowed, node)
         if node in self.conditions:
             pool = pool[self.conditions[node].passes(pool % entities)]
-        lanes = pool + count * entities * np.arange(len(behind))[:, None]
-        values, query = rough.at(lanes), pool // entities
-        order = np.log(values[..., PROBABILITY] + UNPROPOSED * (len(behind) > 1) + 1e-9).sum(0)
+        if box and not node and (allowed is not None or node in self.conditions):
+            # The blend compares each answer with all the settled ones, whether they are wanted or not.
+            others = ascending(followed.key[followed.key < count * entities])
+            pool = ascending(np.concatenate([pool, others[followed.at(others + offsets)[..., SETTLED].all(0)]]))
+
+        query, values = pool // entities, followed.at(lanes := pool + offsets)
+        order = np.log(proposed.at(lanes, values)[..., PROBABILITY] + UNPROPOSED * (len(behind) > 1) + 1e-9).sum(0)
         if box:
             order += BOX_WEIGHT * self.boxes.fit(box, query, pool % entities)
         settled = values[..., SETTLED].all(0)
         rank = np.where(settled, -1, rank_in_group(query, np.where(settled, -np.inf, order)))
 
         kept = rank < (max(k, FOLLOWED) if node else k)
+        pool, query, rank, lanes, values = pool[kept], query[kept], rank[kept], lanes[:, kept], values[:, kept]
         open_ = (rank >= 0) & (rank < k) & (values[..., SETTLED] == 0)
-        ways = stacked(
-            [taken(followed, np.isin(followed.key, lanes[:, kept])), self._guess(beam, relations, lanes[open_])]
-        )
-        return Reached(Bindings(pool[kept], reduce(both, ways.any_way().at(lanes[:, kept]))), rank[kept], box)
+        if hope:
+            values = self._guess(beam, relations, lanes[open_ & (rank < GLANCE)]).at(lanes, values)
+            seen = np.bincount(query, (rank >= 0) * values[..., PROBABILITY].prod(0), count)
+            open_ &= (rank >= GLANCE) & (seen >= hope)[query]
+        values = self._guess(beam, relations, lanes[open_]).at(lanes, values)
+        return Reached(Bindings(pool, reduce(both, values)), rank, box)
 
     def _sources(self, queries: Queries, node: int, branch: int) -> Bindings:
         """The bindings of a node, as the start of one branch of each query."""
@@ -166,31 +185,39 @@ class BeamSearch:
         lane, source = np.divmod(sources.key, entities)
         for follow, fact in ((self.links.stored, STORED_FACT), (self.links.entailed, ENTAILED_FACT)):
             step, reached = follow(source, relations[lane])
-            ways.append(Bindings(lane[step] * entities + reached, both(sources.values, fact)[step]))
-        return stacked(ways).any_way()
+            if len(step) or not ways:
+                ways.append(Bindings(lane[step] * entities + reached, both(sources.values, fact)[step]))
+        return stacked(ways)
 
     def _beam(self, sources: Bindings, relations: Ids) -> tuple[Bindings, Floats]:
         """The bindings that most likely lack a fact, and each one's chance of lacking it."""
         lane, source = np.divmod(sources.key, self.links.graph.entities)
         gaps = self.links.gaps(source, relations[lane])
+        if (lane[1:] > lane[:-1]).all():
+            return sources, gaps
         chances = sources.values[:, PROBABILITY] * gaps
         rank, best = rank_in_group(lane, chances), np.zeros(len(relations))
         best[lane[rank == 0]] = chances[rank == 0]
         rows = (rank < BEAM) & (chances >= BEAM_DEPTH * best[lane]) | (rank < WIDE_BEAM) & (chances >= LIKELY_GAP)
         return taken(sources, rows), gaps[rows]
 
+    def _propose(self, beam: Bindings, gaps: Floats, relations: Ids, k: int) -> Bindings:
+        """The candidates of the beam's questions, with a rough chance for each."""
+        lane, source = np.divmod(beam.key, self.links.graph.entities)
+        question, entity, promise = self.links.candidates(source, relations[lane], k)
+        promise = promise * (beam.values[:, PROBABILITY] * gaps)[question]
+        return Bindings(lane[question] * self.links.graph.entities + entity, promise[:, None] * GUESSED_FACT)
+
     def _pool(self, queries: Queries, proposed: Ids, box: Codes | None, k: int, allowed: Ids | None, node: int) -> Ids:
         """The keys to choose a shortlist from: what any lane proposes, and what lies nearest to the query's box."""
         entities, starts = self.links.graph.entities, np.arange(len(queries))[:, None] * self.links.graph.entities
-        if allowed is not None and len(allowed) <= k:
-            return (starts + allowed).ravel()
-        pool = proposed % (len(queries) * entities)
+        pool = ascending(proposed % (len(queries) * entities))
         if allowed is not None:
             pool = pool[np.isin(pool % entities, allowed)]
         elif not box or (queries.shape.count(0) == 1 and len(pool) >= 2 * k * len(queries)):
-            return ascending(pool)
+            return pool
         nearest = self.boxes.nearest(box or self.boxes.encode(queries, node), 3 * k, allowed)[0]
-        return ascending(np.r_[pool, (starts + nearest)[nearest != NOBODY]])
+        return ascending(np.concatenate([pool, (starts + nearest)[nearest != NOBODY]]))
 
     def _guess(self, beam: Bindings, relations: Ids, targets: Ids) -> Bindings:
         """The ways by one predicted fact from the beam to these keys, which ascend."""
@@ -204,14 +231,17 @@ class BeamSearch:
         return Bindings(targets[place[new]], both(beam.values[step[new]], confidence[:, None] * GUESSED_FACT))
 
     @torch.inference_mode()
-    def _blended(self, queries: Queries, reached: Reached) -> Answers:
+    def _blended(self, queries: Queries, reached: Reached, allowed: Ids | None) -> Answers:
         key, values = reached.bindings
         query, entity = np.divmod(key, self.links.graph.entities)
         confidence, stored = values[:, PROBABILITY].copy(), values[:, STORED] > 0
         if reached.box and (rows := (reached.rank >= 0) & (confidence > 0)).any():
             inputs = blend.inputs(queries, self.boxes, reached.box, reached.bindings, rows, self.links.degrees)
             confidence[rows] = blend.log_confidence(self.blend, inputs).exp().numpy()
-        confidence = np.where(stored, confidence, confidence.clip(max=ENTAILED))
-        if 0 in self.conditions:
-            confidence *= self.conditions[0].chances(entity)
+        confidence = np.where(stored, confidence, np.minimum(confidence, ENTAILED))
+        if allowed is not None and reached.box:
+            confidence *= np.isin(entity, allowed)
+        if condition := self.conditions.get(0):
+            confidence *= (passes := condition.passes(entity))
+            confidence[passes] *= condition.chances(entity[passes])
         return Answers(query, entity, confidence, stored)

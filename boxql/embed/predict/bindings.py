@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boxql.embed.columns import taken
+from boxql.embed.compiled import compiled
 from boxql.embed.graph import Floats, Ids
 from boxql.embed.predict.link_predictor import ENTAILED
 
@@ -15,25 +15,28 @@ STORED_FACT, ENTAILED_FACT, GUESSED_FACT = np.array([(1, 1, 1, 1), (ENTAILED, EN
 
 
 class Bindings(NamedTuple):
-    key: Ids  # a query's number times the number of entities, plus the entity
+    key: Ids  # a query's number times the number of entities, plus the entity. Each row with it is one way
     values: Floats  # [n, 4]
 
-    def any_way(self) -> "Bindings":
-        """One row for each key, ascending, by noisy-or."""
-        order = np.argsort(self.key, kind="stable")
-        key = self.key[order]
-        first = np.flatnonzero(np.diff(key, prepend=-1))
-        if len(first) == len(key):
-            return taken(self, order)
-        with np.errstate(divide="ignore"):
-            return Bindings(key[first], -np.expm1(np.add.reduceat(np.log1p(-self.values[order]), first)))
+    def at(self, keys: Ids, start: Floats | None = None) -> Floats:
+        """The values of keys that ascend, each by noisy-or over the rows that have it, and over `start`."""
+        found = np.zeros((*keys.shape, 4)) if start is None else start.copy()
+        _any_way(self.key, self.values, keys.ravel(), found.reshape(-1, 4))
+        return found
 
-    def at(self, keys: Ids) -> Floats:
-        """The values of these keys, or zeros. Its own must ascend."""
-        if not len(self.key):
-            return np.zeros((*keys.shape, 4))
-        rows = np.minimum(self.key.searchsorted(keys), len(self.key) - 1)
-        return np.where((self.key[rows] == keys)[..., None], self.values[rows], 0)
+
+@compiled
+def _any_way(own: Ids, values: Floats, keys: Ids, found: Floats) -> None:
+    for row in range(len(own) if len(keys) else 0):
+        place, size = 0, len(keys)
+        while size > 1:
+            half = size >> 1
+            place += half * (keys[place + half] <= own[row])
+            size -= half
+        if keys[place] == own[row]:
+            for column in range(4):
+                one, other = found[place, column], values[row, column]
+                found[place, column] = 1 if max(one, other) >= 1 else one + other - one * other
 
 
 def doubted(values: Floats, chances: Floats) -> Floats:
