@@ -4,6 +4,7 @@ Its blank nodes keep their labels from reply to reply, so they can be paged. It 
 JSON. In both it cuts floating-point numbers to six digits, and gives a duration as a bare number of months or seconds.
 """
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -26,6 +27,8 @@ _GARBLED = tuple(f'"^^<{datatype}>'.encode() for datatype in FLOATS + DURATIONS)
 # A graph of more triples is split by predicate, unless it has so many that their requests would cost more.
 SPLIT_TRIPLES = 200_000
 SPLIT_PREDICATES = 1000
+# Parts differ in size, so on average one fills this share of a page.
+FILLED = 0.9
 # The graphs that Virtuoso and its packages keep for themselves.
 _SYSTEM = re.compile(
     r"http://www\.openlinksw\.com/schemas/virtrdf#|http://www\.w3\.org/(ns/ldp|2002/07/owl)#"
@@ -101,15 +104,36 @@ class Virtuoso(Solutions):
 
         return dict(chain.from_iterable(self.endpoint.pages(read, self.endpoint.count(f"{{ {counts} }}"))))
 
-    def _parts(self, graph: str, size: int) -> list[tuple[Selection, int]]:
-        """An OFFSET costs as many steps as it skips, so a large graph is paged one predicate at a time."""
+    def _parts(self, graph: str, size: int) -> Iterator[tuple[Selection, int]]:
+        """A large graph is split by predicate and then by subject, until a part fits one reply.
+
+        An OFFSET costs as many steps as it skips, and the pages of a large result overlap unless they are sorted.
+        """
         whole = Selection(("?s", "?p", "?o"), _pattern(graph))
-        sizes = self._counts("p", whole.pattern) if size > SPLIT_TRIPLES else {}
-        if not 0 < len(sizes) <= SPLIT_PREDICATES or any(map(NOT_IN_IRIS.search, sizes)):
-            return [(whole, size)]
+        if size <= SPLIT_TRIPLES:
+            yield whole, size
+            return
+        sample = self.endpoint.select(f"SELECT (1 AS ?one) WHERE {{ {whole.pattern} }} LIMIT {self.endpoint.page_rows}")
+        self.endpoint.page_rows = sum(1 for _ in sample) or 1
+        sizes = self._counts("p", whole.pattern)
         if sum(sizes.values()) != size:
             raise Changed
-        return [(whole.where(f"?p = <{predicate}>"), count) for predicate, count in sorted(sizes.items())]
+        if len(sizes) > SPLIT_PREDICATES or any(map(NOT_IN_IRIS.search, sizes)):
+            yield from self._by_subject(whole, size)
+        else:
+            for predicate, count in sorted(sizes.items()):
+                yield from self._by_subject(whole.where(f"?p = <{predicate}>"), count)
+
+    def _by_subject(self, selection: Selection, size: int) -> list[tuple[Selection, int]]:
+        if size <= self.endpoint.page_rows:
+            return [(selection, size)]
+        # An odd number, since subjects are often numbered in even steps.
+        parts = math.ceil(size / (FILLED * self.endpoint.page_rows)) | 1
+        part = f"<bif:mod>(<LONG::bif:box_hash>(?s), {parts})"
+        sizes = self._counts("part", f"{selection.pattern} BIND({part} AS ?part)")
+        if sum(sizes.values()) != size:
+            raise Changed
+        return [(selection.where(f"{part} = {int(number)}"), count) for number, count in sizes.items()]
 
     def _triples(self, selection: Selection, size: int, sort: bool) -> Iterator[list[bytes]]:
         """Pages of N-Triples, less their dots. What that syntax garbles is asked for again in Turtle."""

@@ -117,7 +117,7 @@ def test_virtuoso_is_copied_again_if_it_changes_between_pages(virtuoso, mirror, 
 
 
 @pytest.mark.parametrize("sort", [False, True])
-def test_a_large_graph_of_virtuoso_is_paged_by_predicate(virtuoso, mirror, monkeypatch, sort):
+def test_a_large_graph_of_virtuoso_is_split_by_predicate_and_subject(virtuoso, mirror, monkeypatch, sort):
     virtuoso.load(data := f'{DATA} :one {{ :e0 :size "0.123456789"^^xsd:double }}')
     monkeypatch.setattr(copying, "SPLIT_TRIPLES", 100)
     monkeypatch.setattr(copying.Virtuoso, "in_pages", lambda self, copy, checksum: copy(sort))
