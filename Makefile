@@ -23,7 +23,7 @@ lint: .venv/dev-installed
 # The figures of docs/benchmarks.md. It takes some hours, and needs redis-server and a quiet machine.
 # Splits, models and scores that are there already are kept: after a change to the model, delete $(JUDGED).
 benchmarks: .venv/dev-installed
-	for name in quality parts growth race; do $(BIN)/python -m benchmarks.$$name $(SHARED) --work $(JUDGED) || exit; done
+	for name in quality parts growth curator race; do $(BIN)/python -m benchmarks.$$name $(SHARED) --work $(JUDGED) || exit; done
 	$(BIN)/python -m benchmarks.speed $(addprefix $(JUDGED)/,aifb/db fb15k-237/db oewn/db)
 	$(BIN)/python -m benchmarks.search $(JUDGED)/oewn/db
 	$(BIN)/python -m benchmarks.scale

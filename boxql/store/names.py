@@ -37,4 +37,4 @@ def distinction(term: NamedNode | BlankNode, others: Iterable[NamedNode | BlankN
     if isinstance(term, BlankNode):
         return f"_:{term.value[:6]}"
     name = local_name(term.value)
-    return term.value if any(local_name(other.value) == name for other in others) else name
+    return term.value if any(local_name(other.value).lower() == name.lower() for other in others) else name

@@ -7,6 +7,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
+from boxql.model.options import TrainingOptions
+from boxql.model.train import train
+from boxql.store.snapshot import newest
 from tests.endpoint.workbench.conftest import opened_in_spreadsheet
 from tests.server import Server, eventually
 
@@ -105,6 +108,31 @@ def test_filters_narrow_a_list_which_fits_a_phone_and_opens_in_a_spreadsheet(vis
     page.get_by_label("Entity", exact=True).fill("Film 1")
     page.keyboard.press("Enter")
     expect(page.locator(".queue")).to_contain_text("No missing fact seems likely.")
+
+
+def test_data_in_a_named_graph_is_predicted_and_a_new_model_moves_nothing(visit, server):
+    label = "“Italy”, “Rome”. Stored: ; and"
+    moving = (
+        f'INSERT DATA {{ :Italy <http://www.w3.org/2004/02/skos/core#prefLabel> "{label}" }} ; MOVE DEFAULT TO :all'
+    )
+    assert server.update(moving, AUTHORISED).status == 204
+    bench = visit(server)
+    page = bench.page
+    expect(bench.answer.locator(".predicted").first).to_be_in_viewport()
+    page.goto(f"{server.url}/#entity=http://example.org/person0")
+    expect(page.get_by_label("Probably missing").locator(".predicted").first).to_contain_text("UK")
+    page.goto(f"{server.url}/#entity=http://example.org/person9")
+    page.get_by_role("link", name="Check its stored facts").click()
+    expect(page.get_by_label("Evidence").get_by_role("link", name=label, exact=True).first).to_be_visible()
+
+    page.goto(f"{server.url}/#review=suggest")
+    page.locator(".row").nth(2).locator(".verb").click()
+    before = page.locator(".groups").inner_html()
+    train(server.folder, newest(server.folder), TrainingOptions.read(server.folder), resume=True)
+    expect(page.locator(".news")).to_have_text("The model has learned more.")
+    assert page.locator(".groups").inner_html() == before
+    restoring = f'MOVE :all TO DEFAULT ; DELETE WHERE {{ :Italy ?named "{label}" }}'
+    assert server.update(restoring, AUTHORISED).status == 204
 
 
 def test_a_wrong_fact_is_replaced_and_the_patch_is_taken_home_and_applied(visit, server):

@@ -10,6 +10,7 @@ export const UNION = "urn:boxql:union";
 
 // Parsing much more than this freezes a tab.
 const LARGEST_MB = 64;
+const GLANCE_MS = 1000;
 const RESULTS = "application/sparql-results+json, text/turtle";
 
 /** `retryAfter` is set, in seconds, if waiting helps. */
@@ -109,6 +110,16 @@ export const facts = async (entity) => (await get("workbench/facts", { entity })
 
 /** The rows of `suggest` or `audit`. */
 export const list = async (name, parameters, signal) => answerOf(await get(name, parameters, signal));
+
+/** A list's first rows, or nothing if they cannot be had at once. To ask for them starts the work on the list. */
+export const glance = (name, top) =>
+  Promise.race([
+    list(name, { top }).then(
+      ({ rows }) => rows,
+      (error) => (error.retryAfter ? undefined : []),
+    ),
+    new Promise((resolve) => setTimeout(resolve, GLANCE_MS)),
+  ]);
 
 export const evidence = async ([subject, predicate, object]) =>
   (await get("evidence", { subject, predicate, object })).json();

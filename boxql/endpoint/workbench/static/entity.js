@@ -11,6 +11,8 @@ import { table } from "./table.js";
 import { factOf, isWebAddress, termText } from "./terms.js";
 
 const GUESSES = { top: 10, min: 0.05 };
+// Facts that are entailed or accepted come first, and are no news.
+const SETTLED = { from: 0.998, most: 100 };
 const FACT = ["subject", "predicate", "object"];
 
 /** `signal` ends the wait for a model. */
@@ -79,8 +81,9 @@ async function missing(entity) {
 const suggested = async (entity) => (await list("suggest", { entity, ...GUESSES })).rows;
 
 async function predicted(iri) {
-  const hint = `APPROX TOP ${GUESSES.top} MIN ${GUESSES.min}`;
-  const ask = (pattern) => select(`SELECT * { ${hint} { ${pattern} } FILTER(?confidence < 1) }`);
+  const hint = `APPROX TOP ${SETTLED.most + GUESSES.top} MIN ${GUESSES.min}`;
+  const ask = (pattern) =>
+    select(`SELECT * { ${hint} { ${pattern} } FILTER(?confidence < ${SETTLED.from}) } LIMIT ${GUESSES.top}`);
   const self = { type: "uri", value: iri };
   const both = await Promise.all([`<${iri}> ?predicate ?object`, `?subject ?predicate <${iri}>`].map(ask));
   return both.flat().map((row) => ({ subject: self, object: self, ...row }));

@@ -13,6 +13,8 @@ import { verdictButtons, verdicts } from "./verdicts.js";
  */
 export const NO_TRACE = { confidence: [], evidence: [], guesses: [], whole: false };
 
+const NEGATED = "It assumes no fact. Its confidence is the chance that what the query negates is false.";
+
 const present = (row, names) => names.flatMap((name) => row[name]?.value ?? []);
 
 export const isPredicted = (row, trace) =>
@@ -72,6 +74,7 @@ function controls(guesses, sentences, width) {
   const assumed = known ? guesses.flatMap((guess) => guess.assumed) : [];
   const buttons = (fact, confidence) =>
     verdictButtons(fact, (verdict) => verdicts.decide([{ fact, verdict, confidence }]));
+  if (known && !assumed.length && !sentences.length) sentences = [NEGATED];
   const explain = assumed.length
     ? () =>
         later("Reading…", Promise.all(guesses.map((guess) => guessView(guess, assumed.length > 1 ? buttons : null))))

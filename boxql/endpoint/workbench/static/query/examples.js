@@ -1,7 +1,7 @@
 // Example queries, made from the graph's own predicates and entities.
 
 import { clipped } from "../dom.js";
-import { list, select, stored, UNION } from "../endpoint.js";
+import { glance, select, stored, UNION } from "../endpoint.js";
 import { learnNames, nameOf, spoken } from "../names.js";
 import { findPredicates, hasHiddenGraphs } from "../overview.js";
 import { missingPrefixes, readingFrom, RDF, written } from "../sparql.js";
@@ -76,7 +76,7 @@ const withFewAnswers = (pattern, limit) => `SELECT ?subject ?predicate {
 
 /** The surest of the graph's suggestions that makes a good example, if that list is ready. */
 async function suggestedLead() {
-  const { rows = [] } = state.hasModel ? await list("suggest", { top: 30 }).catch(() => ({})) : {};
+  const rows = (state.hasModel && (await glance("suggest", 30))) || [];
   for (const { subject, predicate, confidence } of rows) {
     if (subject.type !== "uri" || SCHEMA.test(predicate.value)) continue;
     const pair = `VALUES (?subject ?predicate) { (<${subject.value}> <${predicate.value}>) }`;

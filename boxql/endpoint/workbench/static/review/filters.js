@@ -7,9 +7,10 @@ import { goTo } from "../places.js";
 import { findEntities } from "../search.js";
 import { written } from "../sparql.js";
 
+// The `usual` bound is the server's own default.
 const BOUNDS = {
-  suggest: { key: "min", words: "At least", values: [0.9, 0.7, 0.5, 0.2, 0.05] },
-  audit: { key: "max", words: "At most", values: [0.05, 0.2, 0.5] },
+  suggest: { key: "min", words: "At least", usual: 0.1, others: [0.9, 0.7, 0.5, 0.01] },
+  audit: { key: "max", words: "At most", usual: 0.9, others: [0.1, 0.3, 0.5, 0.99] },
 };
 
 let choices;
@@ -19,10 +20,10 @@ export function filtersView(review, filters) {
     goTo({ review, ...Object.fromEntries(Object.entries({ ...filters, [key]: value }).filter(([, given]) => given)) });
 
   /** The options are pairs of a value and its text. They may come late, or never. */
-  function menu(key, title, options) {
+  function menu(key, title, options, usual = `Any ${title.toLowerCase()}`) {
     const select = html("select", { "aria-label": title, change: () => choose(key, select.value) });
     function show(pairs) {
-      const all = new Map([["", `Any ${title.toLowerCase()}`], ...pairs]);
+      const all = new Map([["", usual], ...pairs]);
       if (filters[key] && !all.has(filters[key])) all.set(filters[key], filters[key]);
       fill(
         select,
@@ -43,7 +44,8 @@ export function filtersView(review, filters) {
   }
 
   choices ??= { predicates: findPredicates().then((all) => all.map(({ iri }) => iri)), classes: findClasses() };
-  const { key, words, values } = BOUNDS[review];
+  const { key, words, usual, others } = BOUNDS[review];
+  const bound = (value) => `${words} ${Math.round(100 * value)}%`;
   return html(
     "div",
     { class: "filters", role: "group", "aria-label": "Filters" },
@@ -52,7 +54,8 @@ export function filtersView(review, filters) {
     menu(
       key,
       "Confidence",
-      values.map((value) => [String(value), `${words} ${100 * value}%`]),
+      others.map((value) => [String(value), bound(value)]),
+      bound(usual),
     ),
     entityChip || entityField((entity) => choose("entity", entity)),
     filters.group && chip("group", filters.group),

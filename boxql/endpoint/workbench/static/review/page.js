@@ -1,7 +1,7 @@
 // The review page: what is probably missing, what is probably wrong, and the verdicts so far.
 
 import { byId, figure, fill, html, note } from "../dom.js";
-import { list } from "../endpoint.js";
+import { glance } from "../endpoint.js";
 import { linkTo } from "../places.js";
 import { state } from "../state.js";
 import { verdicts } from "../verdicts.js";
@@ -21,13 +21,8 @@ let shown = {};
 /** The list to open with, or nothing if there is nothing to review. A list that is being made is worth waiting for. */
 export async function firstList() {
   for (const name of state.hasModel ? ["suggest", "audit"] : []) {
-    if (
-      await list(name, { top: 1 }).then(
-        ({ rows }) => rows.length,
-        (error) => error.retryAfter,
-      )
-    )
-      return name;
+    const rows = await glance(name, 1);
+    if (!rows || rows.length) return name;
   }
 }
 
