@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from pyoxigraph import Literal, NamedNode, Variable
 
-from boxql.answer.question import Condition, Entity, Predictions, Question
-from boxql.answer.search.conditions import OnIds
+from boxql.answer.question import Entity, Predictions, Question
+from boxql.answer.search.conditions import Except, OnIds
 from boxql.answer.search.plan import one_tree
 from boxql.answer.search.rows import Rows
 from boxql.answer.search.solver import Solver
 from boxql.answer.search.witness import Explainer
-from boxql.embed.graph import Flags, Ids
+from boxql.embed.graph import Flags, Ids, ascending
 from boxql.embed.predict.beam_search import BeamSearch
 from boxql.model.card import serving_model
 from boxql.model.live import LiveModel
@@ -58,13 +58,10 @@ class Predictor:
         for column in columns.values():
             seeds.log_p[column < 0] = -np.inf
         seeds = seeds[seeds.log_p == 0]
-        allowed = {name: np.setdiff1d(ids(name, terms), [-1]) for name, terms in question.allowed.items()}
+        allowed = {name: ascending(ids(name, terms)) for name, terms in question.allowed.items()}
         for variable in allowed.keys() & columns.keys():
             seeds = seeds[np.isin(seeds.columns[variable], allowed[variable])]
-        conditions = self._on_ids(question.conditions, weighs=True), self._on_ids(question.screens, weighs=False)
-        solver = Solver(
-            self.search, self.search.links, self.vocabulary, self._answerable(question), allowed, *conditions
-        )
+        solver = self._solver(self._answerable(question), allowed)
         with torch.inference_mode():
             rows = solver.solve(seeds) if solver.question.branches else Rows.seeds({}, 0)
             intersecting = solver.intersecting(seeds) if question.count_boxes else 0
@@ -95,14 +92,18 @@ class Predictor:
         )
         return replace(question, branches=branches)
 
-    def _on_ids(self, conditions: Mapping[Variable, Condition], *, weighs: bool) -> dict[Variable, OnIds]:
-        def allowed(condition: Condition) -> Ids | None:
-            return None if condition.allowed is None else np.setdiff1d(self.entities(condition.allowed), [-1])
+    def _solver(self, question: Question, allowed: Mapping[Variable, Ids]) -> Solver:
+        def known(terms: Iterable[Entity]) -> Ids:
+            return ascending(self.entities(terms))
 
-        return {
-            name: OnIds(each, self.vocabulary.entities.terms, allowed(each), weighs)
-            for name, each in conditions.items()
+        terms = self.vocabulary.entities.terms
+        conditions = {
+            name: OnIds(each, terms, None if each.allowed is None else known(each.allowed), weighs=True)
+            for name, each in question.conditions.items()
         }
+        screens = {name: OnIds(each, terms, None, weighs=False) for name, each in question.screens.items()}
+        taken = {name: Except(known(some)) for name, some in question.taken.items()}
+        return Solver(self.search, self.search.links, self.vocabulary, question, allowed, conditions, screens, taken)
 
     def entities(self, terms: Iterable[Entity]) -> Ids:
         return _known(self.vocabulary.entities, terms, self.search.links.present)

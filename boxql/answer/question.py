@@ -36,6 +36,7 @@ class Question:
     and a branch without an anchor starts from the entities of a predicate's domain.
 
     `conditions` are on existential variables. `screens` are on outputs, and only save work: rows may still fail them.
+    So does `taken`, the values of an output with which no row is wanted.
     """
 
     branches: tuple[Branch, ...]
@@ -45,6 +46,7 @@ class Question:
     allowed: Mapping[Variable, Set[Entity]] = field(default_factory=dict)
     conditions: Mapping[Variable, Condition] = field(default_factory=dict)
     screens: Mapping[Variable, Condition] = field(default_factory=dict)
+    taken: Mapping[Variable, Set[Entity]] = field(default_factory=dict)
     minimum: float = 0.0
     top: int | None = None
     per: Variable | None = None

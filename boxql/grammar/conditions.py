@@ -24,10 +24,6 @@ class Condition(NamedTuple):
         return any(element.data not in ("filter", *ORDERED) for element in self.elements)
 
     @property
-    def filters(self) -> bool:
-        return any(element.data in ("filter", "minus") for element in self.elements)
-
-    @property
     def lists(self) -> bool:
         """Whether it names the values, which are then meant as anchors."""
         return any(element.data == "values" for element in self.elements) or any(pins(group(self.elements)))

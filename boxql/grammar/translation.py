@@ -103,7 +103,7 @@ def _dag(way: Tree, branch: Branch, exact: list[Tree], used: Set[str], listed: S
     ]
     rest = _without(rest, moved)
     outputs = variables(branch) & (used | mentions(*rest, *exact))
-    screens = [condition for condition in found if condition.variable in outputs and condition.filters]
+    screens = [condition for condition in found if condition.variable in outputs]
     remainder = _remainder(way, exact, moved, outputs)
     return Dag(tuple(sorted(outputs)), remainder, moved, screens if len(outputs) > 1 else [])
 

@@ -54,6 +54,7 @@ class Candidates:
     screens: Mapping[str, Condition]
     count_boxes: bool = False
     given: Table | None = None
+    stored: Set[Solution] = frozenset()  # the block's stored keys, if they have been fetched
 
     @property
     def evaluator(self) -> Evaluator:
@@ -106,6 +107,8 @@ class Candidates:
             seeds = (seed for seed in seeds if seed[seeded.index(self.per)] in shares)
         elif shares is not None and self.per in self.dag.outputs:
             allowed[self.per] = set(shares)
+        # Many rows may lead to one key, and where that is stored, they would all be in vain.
+        keys = self.block.keys if self.stored and len(self.block.keys) == 1 else ()
         # PER steers where the search starts. It does so also without TOP, on which no confidence may depend.
         per = self.block.hint.per
         return Question(
@@ -116,6 +119,7 @@ class Candidates:
             allowed={_variable(name): {t for t in terms if isinstance(t, Entity)} for name, terms in allowed.items()},
             conditions={_variable(name): condition for name, condition in self.conditions.items()},
             screens={_variable(name): screen for name, screen in self.screens.items()},
+            taken={_variable(key): {term for (term,) in self.stored if isinstance(term, Entity)} for key in keys},
             minimum=self.block.hint.minimum,
             top=depth,
             per=_variable(per) if per in self.dag.outputs else None,

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from operator import attrgetter
 from typing import TYPE_CHECKING
@@ -18,9 +18,9 @@ from boxql.answer.blocks.doubts import Doubts
 from boxql.answer.blocks.graphs import graphs_of
 from boxql.answer.blocks.predicted import rows_table
 from boxql.answer.blocks.restrictions import restricting
-from boxql.answer.blocks.sieves import matching, may_reject, not_among, not_stored
+from boxql.answer.blocks.sieves import matching, may_reject, not_stored
 from boxql.answer.blocks.sources import Sources
-from boxql.answer.blocks.stored import stored_pattern, stored_rows
+from boxql.answer.blocks.stored import certain, doubted
 from boxql.answer.dataset import Graph, GraphName, Term
 from boxql.answer.evaluator import Evaluator
 from boxql.answer.question import Entity
@@ -89,28 +89,19 @@ class Lowering:
         dags = translation.dags
         sources = list(maker.candidates(dags, around, anchors, doubts)) if block.hint.top != 0 else []
 
-        sieves, doubted = [], []
-        if maker.negations:
-            held = stored_rows(block, anchors, doubts)
-            doubted = [row for row in held if block.hint.minimum <= row.confidence < 1]
-            sure = [row for row in held if row.confidence == 1]
-            stored = f"{{ {rows_table(self.evaluator, block.columns, sure, block.hint, evidence=False)} }}"
-            sieves.append(not_among(held))
-        else:
-            stored = stored_pattern(block, anchors)
-            # The model itself leaves out the rows that stored links give, but it follows no excluded graph.
-            sees_guesses = not block.graph and not self.excluded.isdisjoint(self.evaluator.dataset.default or ())
-            if sees_guesses or not translation.is_all_links:
-                sieves.append(not_stored(block, stored, self.evaluator))
-            if block.in_exists:
-                stored = stored_pattern(block, None)
+        # The model itself leaves out the rows that stored links give, but it follows no excluded graph.
+        sees_guesses = not block.graph and not self.excluded.isdisjoint(self.evaluator.dataset.default or ())
+        wants_keys = bool(sources) and (sees_guesses or not translation.is_all_links)
+        stored = doubted(block, anchors, doubts) if maker.negations else certain(block, anchors, wants_keys=wants_keys)
+        sources = [replace(source, stored=stored.keys) for source in sources]
+        sieves = [not_stored(block, stored.keys)] if stored.keys else []
         if may_reject(block, around, sources):
             sieves.append(matching(block, around, self.evaluator, self.lowered))
         rows, intersecting = best_rows(block, sources, sieves)
-        rows += doubted
+        rows += stored.doubted
         traced = self.trace.column(block, dags, rows, self.evaluator.fresh) if self.trace else None
         predicted = rows_table(self.evaluator, block.columns, rows, block.hint, evidence=True, more=traced)
-        self.lowered[id(block.tree)] = f"{{ {stored} UNION {{ {predicted} }} }}"
+        self.lowered[id(block.tree)] = f"{{ {stored.pattern} UNION {{ {predicted} }} }}"
 
         notices = [f"{pattern} stays exact: {reason}" for pattern, reason in maker.exact]
         notices += [notice for source in sources for notice in source.anchors.notices]

@@ -1,35 +1,21 @@
 """The checks that a predicted row must pass before it counts for TOP."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Sequence, Set
 
 from boxql.answer.blocks.candidates import Candidates
 from boxql.answer.blocks.cut import Sieve
 from boxql.answer.blocks.predicted import Row, picker, row_number, rows_table
 from boxql.answer.evaluator import Evaluator, Solution
 from boxql.grammar.block import Block
-from boxql.grammar.context import Context, in_graph
+from boxql.grammar.context import Context
 from boxql.grammar.scope import mentions
 from boxql.grammar.tree import Replacements, write
 
 
-def not_stored(block: Block, stored: str, evaluator: Evaluator) -> Sieve:
-    """Keeps the rows whose binding has no solution in the pattern `stored`."""
-
-    @cache
-    def stored_keys() -> set[Solution]:
-        return set(evaluator.distinct(block.keys, in_graph(block.graph, stored)))
-
-    def sieve(rows: list[Row]) -> list[Row]:
-        key, known = picker(block.columns, block.keys), stored_keys()
-        return [row for row in rows if key(row.terms) not in known]
-
-    return sieve
-
-
-def not_among(stored: Sequence[Row]) -> Sieve:
-    known = {row.terms for row in stored}
-    return lambda rows: [row for row in rows if row.terms not in known]
+def not_stored(block: Block, stored: Set[Solution]) -> Sieve:
+    """Keeps the rows whose key is not among the stored ones."""
+    key = picker(block.columns, block.keys)
+    return lambda rows: [row for row in rows if key(row.terms) not in stored]
 
 
 def matching(block: Block, context: Context, evaluator: Evaluator, lowered: Replacements) -> Sieve:

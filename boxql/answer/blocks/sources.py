@@ -115,7 +115,7 @@ class Sources:
         return found
 
     def _screens(self, dag: Dag, around: Context) -> list[Condition]:
-        """The filters on one output, in the block or beside it, which spare the search for the next."""
+        """The patterns about one output, in the block or beside it, which spare the search for the next."""
         block, beside = self.block, around.around[-1].elements
         if len(dag.outputs) < 2 or len(beside) < 2:
             return dag.screens
@@ -123,7 +123,7 @@ class Sources:
         late = {*block.columns, *block.hint.added}.difference(dag.outputs)
         outer = conditions(group(edge if element is block.tree else element for element in beside), late)
         inner = {screen.variable for screen in dag.screens}
-        return [*dag.screens, *(screen for screen in outer if screen.filters and screen.variable not in inner)]
+        return [*dag.screens, *(screen for screen in outer if screen.variable not in inner)]
 
     def _tests(self, some: Sequence[Condition], graph: GraphName | None, doubts: Doubts) -> dict[str, ExactCondition]:
         return {each.variable: ExactCondition(each, graph, self.evaluator, self.lowered, doubts) for each in some}

@@ -1,16 +1,16 @@
 """A block's stored solutions: as a pattern that Oxigraph plans well beside the predicted rows, or else as rows."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from itertools import islice
-from typing import cast
+from typing import NamedTuple, cast
 
 from pyoxigraph import NamedNode, QuerySolutions
 
 from boxql import limits
 from boxql.answer.blocks.anchors import CHEAP, Anchors
 from boxql.answer.blocks.doubts import Capture, Doubts, Way
-from boxql.answer.blocks.predicted import Row
+from boxql.answer.blocks.predicted import Row, rows_table
 from boxql.answer.dataset import GraphName, evaluation_errors
 from boxql.answer.evaluator import Solution
 from boxql.answer.question import Witness
@@ -23,7 +23,28 @@ from boxql.grammar.tree import Tree, child, children, leaves, place, write
 _ONE = "1e0"
 
 
-def stored_pattern(block: Block, anchors: Anchors | None) -> str:
+class Stored(NamedTuple):
+    pattern: str  # of the rows at confidence 1
+    keys: Set[Solution]
+    doubted: Sequence[Row] = ()  # the rows below 1, down to MIN
+
+
+def certain(block: Block, anchors: Anchors, *, wants_keys: bool) -> Stored:
+    pattern = _pattern(block, anchors)
+    keys = anchors.evaluator.distinct(block.keys, in_graph(block.graph, pattern)) if wants_keys else ()
+    return Stored(_pattern(block, None) if block.in_exists else pattern, set(keys))
+
+
+def doubted(block: Block, anchors: Anchors, doubts: Doubts) -> Stored:
+    """Of a block with predicted negations, which lower the confidence of stored rows."""
+    rows = _rows(block, anchors, doubts)
+    sure = [row for row in rows if row.confidence == 1]
+    table = rows_table(anchors.evaluator, block.columns, sure, block.hint, evidence=False)
+    lowered = [row for row in rows if block.hint.minimum <= row.confidence < 1]
+    return Stored(f"{{ {table} }}", {row.terms for row in rows}, lowered)
+
+
+def _pattern(block: Block, anchors: Anchors | None) -> str:
     """What the group gives without the hint, at confidence 1. With `anchors`, less what has no match in the context."""
     confidence = block.hint.confidence
     starts = {id(group.children[0]): "{" for group in [block.group]}
@@ -39,8 +60,8 @@ def stored_pattern(block: Block, anchors: Anchors | None) -> str:
     return f"{{ SELECT {'DISTINCT' * block.is_distinct} {' '.join(block.columns)} {confidence} {pattern} }}"
 
 
-def stored_rows(block: Block, anchors: Anchors, doubts: Doubts) -> list[Row]:
-    """Of a block with predicted negations, which lower their confidence. A row is there as often as it is stored."""
+def _rows(block: Block, anchors: Anchors, doubts: Doubts) -> list[Row]:
+    """A row is there as often as it is stored."""
     capture, width = Capture(block.group, anchors.evaluator.fresh), len(block.columns)
     start = {id(block.group.children[0]): "{" + _selection(block.group, anchors)}
     pattern = in_graph(block.graph, write(block.group, replacing=start | capture.replacing))

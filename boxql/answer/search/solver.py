@@ -7,6 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from pyoxigraph import NamedNode, Variable
@@ -18,7 +19,7 @@ from boxql.answer.search.plan import Bind, Check, Domain, Hop, Step, one_tree, p
 from boxql.answer.search.rows import Rows
 from boxql.embed.columns import taken
 from boxql.embed.graph import Flags, Floats, Ids, ascending, rank_in_group
-from boxql.embed.predict.beam_search import Answers, BeamSearch
+from boxql.embed.predict.beam_search import Answers, BeamSearch, Condition
 from boxql.embed.predict.link_predictor import ENTAILED, SUREST, LinkPredictor
 from boxql.embed.queries import VARIABLE, Queries, Shape
 from boxql.errors import LimitExceeded
@@ -46,6 +47,7 @@ class Solver:
     allowed: Mapping[Variable, Ids]
     conditions: Mapping[Variable, OnIds]
     screens: Mapping[Variable, OnIds]
+    taken: Mapping[Variable, Except]
 
     def solve(self, seeds: Rows) -> Rows:
         """The best predicted rows, in order."""
@@ -174,13 +176,15 @@ class Solver:
 
     def _answers(self, rows: Rows, step: Bind, top: int, minimum: float, *, screened: bool = False) -> Answers:
         nodes = enumerate([step.target, *(hop.source for hop in step.hops)])
-        conditions = {
+        conditions: dict[int, Condition] = {
             node: self.conditions[name]
             for node, name in nodes
             if node in step.shape and isinstance(name, Variable) and name in self.conditions
         }
         if screened and step.target in self.screens:
             conditions[0] = self.screens[step.target]
+        elif step.target in self.taken:
+            conditions[0] = self.taken[step.target]
         allowed = self.allowed.get(step.target, conditions[0].allowed if 0 in conditions else None)
         search = replace(self.search, conditions=conditions) if conditions else self.search
         return search.answers(self.queries(rows, step), top, minimum, allowed)
@@ -189,8 +193,9 @@ class Solver:
         variables, question = [*rows.columns, step.target], self.question
         parts, size = [rows[:0].binding(step.target, rows.branch[:0])], 0
         # Once there are enough rows, only what can beat the last of them is looked for.
-        least, is_bounded = question.minimum, last and question.per is None and len(rows) > 1
-        for batch in _batches(rows[np.argsort(-rows.log_p, kind="stable")] if is_bounded else rows, step):
+        least, is_bounded = question.minimum, last and question.per is None and len(rows) > 1 and top <= PREDICTED
+        leaders = parts[0]
+        for batch in _batches(self._by_promise(rows, step) if is_bounded else rows, step, starts_small=is_bounded):
             if not len(batch := batch[batch.stored | (np.exp(batch.log_p) >= least)]):
                 continue
             minimum = min(least / np.exp(batch.log_p.max()), 1) if least else 0
@@ -198,8 +203,11 @@ class Solver:
             best = rank_in_group(found.query, np.where(found.stored, 0, found.confidence)) < top
             found = taken(found, found.stored | best & (found.confidence >= minimum))
             parts.append(batch[found.query].binding(step.target, found.entity).times(found.confidence, found.stored))
-            if is_bounded and len(guesses := parts[-1][~parts[-1].stored].likeliest(question.outputs)) >= top:
-                least = max(least, SLACK * math.exp(guesses.log_p[top - 1]))
+            if is_bounded:
+                leaders = Rows.stack([leaders, parts[-1][~parts[-1].stored]], variables).likeliest(question.outputs)[
+                    :top
+                ]
+                least = max(least, SLACK * math.exp(leaders.log_p[-1]) if len(leaders) == top else 0)
             if (size := size + len(parts[-1])) > HELD:
                 parts = [
                     Rows.stack(parts, variables)
@@ -213,6 +221,12 @@ class Solver:
                     )
         bound = Rows.stack(parts, variables)
         return bound if last else bound.likeliest(variables).cut(max(PREDICTED, 4 * len(rows)), None)
+
+    def _by_promise(self, rows: Rows, step: Bind) -> Rows:
+        """Those first that are likely, and likely to lack the step's first fact."""
+        hop = next(hop for node, hop in enumerate(step.hops, 1) if node not in step.shape)
+        gaps = self.links.gaps(self.entities(rows, hop.source), self.relations(rows, hop))
+        return rows[np.argsort(-rows.log_p - np.log(gaps), kind="stable")]
 
     def _exists(self, rows: Rows, step: Bind) -> tuple[Floats, Flags]:
         """The probability that the variable has some value, and whether it has a stored one."""
@@ -233,9 +247,10 @@ class Solver:
         return found, ~new
 
 
-def _batches(rows: Rows, step: Bind) -> Iterator[Rows]:
+def _batches(rows: Rows, step: Bind, *, starts_small: bool = False) -> Iterator[Rows]:
     size = HOPS_AT_ONCE if len(step.hops) == 1 else TREES_AT_ONCE
-    return (rows[start : start + size] for start in range(0, len(rows), size))
+    starts = [0] * starts_small + [*range(TREES_AT_ONCE * starts_small, len(rows), size)]
+    return (rows[start:stop] for start, stop in pairwise([*starts, len(rows)]))
 
 
 def _uses(steps: Sequence[Step], variable: Variable) -> bool:
