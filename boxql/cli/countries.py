@@ -1,4 +1,4 @@
-"""The demo's graph: real facts about countries, from the countryinfo package, with some of them hidden."""
+"""The demo's graph: real facts about countries, from the countryinfo package, with some hidden and one wrong."""
 
 import random
 import re
@@ -26,10 +26,15 @@ FIELDS = [
 DISSOLVED = "SCG"
 HIDDEN_PER_PREDICATE = 5
 HIDDEN_PREDICATES = ["borders", "subregion", "language", "currency"]
+# A slip that people do make.
+PLANTED = ("Austria", "region", "Oceania")
 
 
-def world() -> tuple[list[Triple], list[Triple]]:
-    """The facts to store and the facts to hide. The hidden ones are drawn blindly, so some cannot be guessed."""
+def world() -> tuple[list[Triple], list[Triple], Triple]:
+    """The facts to store, the facts to hide, and the stored one that is wrong.
+
+    The hidden ones are drawn blindly, so some cannot be guessed.
+    """
     facts = list(dict.fromkeys(_facts()))
     rng = random.Random(0)
     hidden = [
@@ -39,7 +44,9 @@ def world() -> tuple[list[Triple], list[Triple]]:
     ]
     # A border is hidden from both of its sides, or finding it would be no feat.
     gone = {(fact.predicate, frozenset([fact.subject, fact.object])) for fact in hidden}
-    return [fact for fact in facts if (fact.predicate, frozenset([fact.subject, fact.object])) not in gone], hidden
+    kept = [fact for fact in facts if (fact.predicate, frozenset([fact.subject, fact.object])) not in gone]
+    wrong = Triple(*map(_node, PLANTED))
+    return [*kept, wrong], hidden, wrong
 
 
 def spoken(fact: Triple) -> str:

@@ -18,8 +18,10 @@ from boxql.errors import InvalidInput
 if TYPE_CHECKING:
     from pyoxigraph import Triple
 
+    from boxql.answer.engine import Engine
+
 FILE = "countries.ttl"
-GUESSES = 3
+GUESSES, AUDITED = 3, 3
 # It usually stops sooner. This keeps a slow machine from making a newcomer wait.
 TRAINING_SECONDS = 45.0
 
@@ -38,30 +40,34 @@ class Outcome(NamedTuple):
 @serving
 @options.option("--serve/--no-serve", default=True, help="Serve the workbench afterwards.")
 def demo(data: Path, serve: bool, **given: Any) -> None:
-    """See hidden facts about countries being found.
+    """See hidden facts about countries being found, and a wrong one.
 
-    It stores real facts, hides some, trains, and shows which of them it finds. Then it serves the graph with
-    --review and --fallback.
+    It stores real facts, hides some, plants a wrong one, trains, and shows what it finds. Then it serves the graph
+    with --review and --fallback.
 
     \b
     Example:
       boxql demo --port 8080
     """
+    from boxql.answer.engine import Engine, EngineSettings
     from boxql.answer.status import folder_status
-    from boxql.cli.countries import world
+    from boxql.cli.countries import spoken, world
     from boxql.model.options import TrainingOptions
 
     token = os.environ.get("BOXQL_TOKEN") or None
     # Beyond loopback, verdicts would need a token.
     settings = Settings(data, **given, fallback=True, review=bool(token) or is_loopback(given["host"]), token=token)
-    stored, hidden = world()
+    stored, hidden, wrong = world()
     click.echo(f"Storing {len(stored):,} facts about countries, and hiding {len(hidden)} others, drawn at random.")
+    click.echo(f"One of the stored facts is wrong on purpose: {spoken(wrong)}.")
     _store(data, stored)
     if folder_status(data)["model"]["changes_behind"]:
         click.echo("Training a model on the stored facts.")
         train_with_progress(data, replace(TrainingOptions.read(data), budget=TRAINING_SECONDS))
 
-    _report(list(_search(data, hidden)))
+    engine = Engine(data, EngineSettings())
+    _report(list(_search(engine, hidden)))
+    _report_audit(engine, wrong)
     if serve:
         from boxql.endpoint import server
 
@@ -87,15 +93,14 @@ def _question(start: str) -> str:
     return f"  SELECT * {{\n    {block}\n    FILTER(?confidence < 1)\n  }}"
 
 
-def _search(folder: Path, hidden: list["Triple"]) -> Iterator[Outcome]:
+def _search(engine: "Engine", hidden: list["Triple"]) -> Iterator[Outcome]:
     from pyoxigraph import QuerySolutions
 
-    from boxql.answer.engine import Engine, EngineSettings
     from boxql.answer.query import Query
     from boxql.cli.countries import spoken
     from boxql.store.snapshot import newest
 
-    snapshot, engine = newest(folder), Engine(folder, EngineSettings())
+    snapshot = newest(engine.folder)
     for fact in hidden:
         guesses = engine.query(snapshot, Query(_question(f"{fact.subject} {fact.predicate}"))).results
         assert isinstance(guesses, QuerySolutions)
@@ -119,3 +124,23 @@ def _report(outcomes: list[Outcome]) -> None:
     click.echo(f"\nFound {len(found)} of {len(outcomes)} hidden facts among the first {GUESSES} guesses.")
     if found:
         click.echo(f"\nThe evidence for the first one:\n{click.wrap_text(found[0].evidence, 78, '  ', '  ')}\n")
+
+
+def _report_audit(engine: "Engine", wrong: "Triple") -> None:
+    from pyoxigraph import Triple
+
+    from boxql.answer.lists.listing import AUDIT, Listing
+    from boxql.answer.lists.pages import Lists
+    from boxql.cli.countries import spoken
+    from boxql.cli.results import print_table, short_confidence
+    from boxql.store.snapshot import newest
+
+    page = Lists().page(engine.predictors, newest(engine.folder), Listing(AUDIT, 1, AUDITED), lambda _: None)
+    rows = {
+        Triple(row["subject"], row["predicate"], row["object"]): float(row["confidence"].value)
+        for row in page.solutions()
+    }
+    click.echo("The stored facts that `boxql audit` finds least likely:\n")
+    print_table(["stored fact", "confidence"], [(spoken(fact), short_confidence(rows[fact])) for fact in rows])
+    outcome = f"is number {[*rows].index(wrong) + 1}" if wrong in rows else "is not among them"
+    click.echo(f"\nThe fact that was planted {outcome}.\n")

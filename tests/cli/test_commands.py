@@ -160,10 +160,11 @@ def test_commands_beside_a_server_work_or_say_what_to_do(boxql, serve, films_fil
     assert serve("copy", "--no-train", "--readers", "1").ask(":a :b :c")
 
 
-def test_the_demo_finds_hidden_facts_and_keeps_out_of_other_data(boxql, films_copy):
+def test_the_demo_finds_hidden_facts_and_a_wrong_one_and_keeps_out_of_other_data(boxql, films_copy):
     output = boxql("demo", "--no-serve", env={"COLUMNS": "150"}).stdout
     found = output.count("found, guess")
     assert found >= 8
     assert output.count("missed") == 20 - found
     assert f"Found {found} of 20" in output
+    assert "The fact that was planted is number" in output
     assert "other data" in boxql("demo", "--data", films_copy, code=1).stderr
