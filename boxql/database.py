@@ -5,7 +5,6 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -49,6 +48,7 @@ class Database:
         self._engine = Engine(self.folder, settings)
         self._snapshot: Snapshot | None = newest(self.folder)
         self._writer: Writer | None = None
+        self._lists: Lists | None = None
         self._turn = threading.RLock()
 
     def load(
@@ -157,7 +157,7 @@ class Database:
     def close(self) -> None:
         """Gives the folder free."""
         with self._turn:
-            self._snapshot = None
+            self._snapshot = self._lists = None
             if self._writer:
                 self._writer.close()
                 self._writer = None
@@ -169,16 +169,13 @@ class Database:
         self.close()
 
     def _list(self, listing: Listing, progress: Callable[[Progress], None]) -> Result:
+        from boxql.answer.lists.pages import Lists
+
         with self._turn:
+            self._lists = self._lists or Lists()
             page = self._lists.page(self._engine.predictors, self._newest(), listing, progress)
         _warn(page.notices, depth=2)
         return to_result(page.solutions())
-
-    @cached_property
-    def _lists(self) -> "Lists":
-        from boxql.answer.lists.pages import Lists
-
-        return Lists()
 
     def _newest(self) -> Snapshot:
         self._snapshot = newest(self.folder, self._snapshot)

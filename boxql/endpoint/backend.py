@@ -113,7 +113,7 @@ class Backend:
     def _answer_relayed(self, job: Relayed | Listing) -> object:
         if not self.scheduler.has_model:
             return None
-        return self.lists.ask(job)[0] if isinstance(job, Listing) else next(self.predictors.run(job))
+        return self.lists.ask(job) if isinstance(job, Listing) else next(self.predictors.run(job))
 
     def _follow(self) -> None:
         state, complaint = self.versions.state, None

@@ -1,7 +1,6 @@
 """The front's side of the lists: it asks the lister for pages, and keeps it at its surveys between requests."""
 
 import threading
-from collections.abc import Iterator
 from typing import Any
 
 from boxql.answer.lists.listing import Listing
@@ -17,11 +16,9 @@ class Lists:
         self._closed = False
         threading.Thread(target=self._advance, name="lists", daemon=True).start()
 
-    def ask(self, job: AskList | Listing) -> tuple[Any, Iterator[Any]]:
-        """The first message of the answer, and the rest."""
-        messages = self._lister.run(job)
+    def ask(self, job: AskList | Listing) -> Any:
         try:
-            return next(messages), messages
+            return next(self._lister.run(job))
         finally:
             self.renew()
 

@@ -32,11 +32,11 @@ def review(backend: Backend, access: Access) -> Blueprint:
         if not (media_type := negotiate(request.headers.get("Accept", ""), SOLUTIONS)):
             raise not_acceptable(SOLUTIONS)
         serving_model(backend.settings.data)  # Without one, no worker need start.
-        result, rest = backend.lists.ask(AskList(listing, media_type))
+        result = backend.lists.ask(AskList(listing, media_type))
         if unknown := parameters.keys() - known:
             notice = f"The parameter {min(unknown)!r} was ignored. /{name} takes {', '.join(known)}."
             result = result._replace(notices=(notice, *result.notices))
-        status, headers, body = result_reply(result, rest, wants_gzip(request.environ))
+        status, headers, body = result_reply(result, iter(()), wants_gzip(request.environ))
         return Response(body, status, headers)
 
     @blueprint.get("/evidence")

@@ -114,7 +114,7 @@ class Wrong(_Kind):
 
     @cached_property
     def _breaches(self) -> Ids:
-        return self.schema.breaches()[: limits.ROWS]
+        return self.schema.breaches[: limits.ROWS]
 
     @cached_property
     def _unschooled(self) -> LinkPredictor:

@@ -1,7 +1,7 @@
 """The lister: a predictor that keeps the lists of the whole graph. It works on them only for a moment at a time."""
 
+import io
 import time
-from functools import partial
 from typing import Any
 
 from pyoxigraph import QueryResultsFormat
@@ -14,7 +14,6 @@ from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.child import Emit, work
 from boxql.endpoint.workers.jobs import Result
 from boxql.endpoint.workers.predictor import Predictor
-from boxql.endpoint.workers.sink import stream
 from boxql.errors import NotReady
 from boxql.model.options import Progress
 from boxql.store.writing import write_results
@@ -41,8 +40,9 @@ class Lister(Predictor):
         if isinstance(job, Listing):
             return page
         syntax: Any = QueryResultsFormat.from_media_type(job.media_type)
-        result = Result(job.media_type, snapshot.version, page.model, page.notices)
-        return stream(result, partial(write_results, page.solutions(), format=syntax), self._emit)
+        # Not streamed: a client that left halfway would end this worker, and the lists with it.
+        write_results(page.solutions(), body := io.BytesIO(), syntax)
+        return Result(job.media_type, snapshot.version, page.model, page.notices, body=body.getvalue())
 
     def _pausing(self) -> Listener:
         """The clock starts with the first step, so that each job takes at least one."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -91,6 +92,7 @@ class Schema:
                 found[rows[self._violated(check, some)]] = True
         return found
 
+    @cached_property
     def breaches(self) -> Ids:
         """The stored facts that break a trusted axiom."""
         paths, found = self._entailment.paths, [NO_FACTS]

@@ -62,7 +62,7 @@ class Asked:
         return self.schema.forbids(self.ids(fact)[None])[0]
 
     def breaches(self):
-        return set(self.texts(self.schema.breaches()))
+        return set(self.texts(self.schema.breaches))
 
     def reason(self, fact):
         for _, reason in self.schema.reasons(self.ids(fact)[None]):
