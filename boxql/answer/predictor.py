@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -35,10 +36,10 @@ class Predictor:
 
     def knows(self, entity: Entity) -> bool:
         """Whether it has a link or a literal in this dataset."""
-        return bool(self.entities([entity])[0] >= 0)
+        return _id(self.vocabulary.entities, self.search.links.present, entity) >= 0
 
     def knows_predicate(self, predicate: NamedNode) -> bool:
-        return bool(self.predicates([predicate])[0] >= 0)
+        return _id(self.vocabulary.predicates, self.search.links.facts_of_predicates, predicate) >= 0
 
     def knows_category(self, predicate: NamedNode | None, value: Literal) -> bool:
         """Whether the value is in this dataset, and the predicate, if there is one, has categories for values."""
@@ -106,10 +107,11 @@ class Predictor:
         return Solver(self.search, self.search.links, self.vocabulary, question, allowed, conditions, screens, taken)
 
     def entities(self, terms: Iterable[Entity]) -> Ids:
-        return _known(self.vocabulary.entities, terms, self.search.links.present)
+        return np.fromiter(map(partial(_id, self.vocabulary.entities, self.search.links.present), terms), np.int64)
 
     def predicates(self, terms: Iterable[Entity]) -> Ids:
-        return _known(self.vocabulary.predicates, terms, self.search.links.facts_of_predicates)
+        known = partial(_id, self.vocabulary.predicates, self.search.links.facts_of_predicates)
+        return np.fromiter(map(known, terms), np.int64)
 
 
 def _as_one_search(question: Question) -> Question:
@@ -125,11 +127,10 @@ def _as_one_search(question: Question) -> Question:
     return replace(question, seeded=(), seeds=((),), allowed=allowed, top=top, per=None)
 
 
-def _known(numbering: Numbering[Any], terms: Iterable[Entity], counts: Ids | Flags) -> Ids:
+def _id(numbering: Numbering[Any], counts: Ids | Flags, term: Entity) -> int:
     """-1 for a term that has no id, or no fact."""
-    ids = np.fromiter((numbering.ids.get(term, -1) for term in terms), np.int64)
-    ids[ids >= len(counts)] = -1
-    return np.where(counts[ids] > 0, ids, -1)
+    number = numbering.ids.get(term, len(counts))
+    return number if number < len(counts) and counts[number] else -1
 
 
 class Predictors:

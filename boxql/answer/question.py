@@ -1,6 +1,6 @@
 """What a block asks of the model, and what it gets back."""
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -17,6 +17,10 @@ class Condition(Protocol):
     @property
     def allowed(self) -> Set[Entity] | None:
         """All that pass, and perhaps more, if they are known to be few."""
+
+    @property
+    def passed(self) -> Iterable[Entity]:
+        """Those that have passed so far."""
 
     def passes(self, terms: Sequence[Entity]) -> list[bool]: ...
 

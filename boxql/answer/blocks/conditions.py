@@ -36,6 +36,10 @@ class ExactCondition:
         tables = anchors.singles([self._variable], _FETCHED)
         return {term for (term,) in tables[0].rows if isinstance(term, Entity)} if tables else None
 
+    @property
+    def passed(self) -> list[Entity]:
+        return [term for term, ways in self._ways.items() if ways]
+
     def passes(self, terms: Sequence[Entity]) -> list[bool]:
         if new := [term for term in terms if term not in self._ways]:
             table, capture = self._evaluator.table([self._variable], [*zip(new)]), self._capture

@@ -13,6 +13,7 @@ from boxql.answer.blocks.predicted import Row
 from boxql.answer.dataset import GraphName
 from boxql.answer.evaluator import Solution
 from boxql.answer.question import Witness
+from boxql.grammar.hint import MINIMUM
 from boxql.grammar.negation import negations
 from boxql.grammar.tree import Tree
 
@@ -83,10 +84,7 @@ class Doubts:
     def sentences(self, ways: Collection[Way]) -> list[str]:
         """What the likeliest of these ways takes to be false."""
         rows = [row for doubt in max(ways, key=self._all_false) if (row := self._found[doubt])]
-        return [
-            f"Assumed false, though its chance is {row.confidence:.2g}: {' And '.join(row.witness(row.number).cases)}"
-            for row in sorted(rows, key=lambda row: -row.confidence)
-        ]
+        return [*dict.fromkeys(map(_sentence, sorted(rows, key=lambda row: -row.confidence)))]
 
     def _witness(self, row: Row, ways: Collection[Way], number: int) -> Witness:
         witness = row.witness(number)
@@ -100,3 +98,9 @@ class Doubts:
 
     def _all_false(self, way: Way) -> float:
         return prod((1 - row.confidence for doubt in way if (row := self._found[doubt])), start=1.0)
+
+
+def _sentence(row: Row) -> str:
+    if row.confidence < MINIMUM:
+        return f"Assumed false: the negated pattern, whose chance is below {MINIMUM}."
+    return f"Assumed false, though its chance is {row.confidence:.3g}: {' And '.join(row.witness(row.number).cases)}"

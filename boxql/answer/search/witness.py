@@ -8,7 +8,10 @@ from pyoxigraph import Variable
 from boxql.answer.question import Question, Witness
 from boxql.answer.search.rows import Rows
 from boxql.answer.search.solver import Solver
+from boxql.embed.graph import ascending
 from boxql.model.wording import Wording
+
+UNTOLD = "several facts, on ways too faint to find again."
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,8 @@ class Explainer:
 
     def witness(self, row: Rows) -> Witness:
         branch, row = self.solver.question.branches[row.branch[0]], self._completed(row)
+        if not len(row):
+            return Witness((), (), f"Assumed: {UNTOLD}", (UNTOLD,))
         links, triple = self.solver.links, self.solver.vocabulary.triple
         facts = np.concatenate([self.solver.facts(row, edge) for edge in dict.fromkeys(branch)])
         stored = links.is_stored(facts)
@@ -33,10 +38,17 @@ class Explainer:
         return Witness(tuple(assumed), tuple(dict.fromkeys([*followed, *cited])), " ".join(sentences), told)
 
     def _completed(self, row: Rows) -> Rows:
-        """Binds the row's existential variables to their likeliest values, one after another."""
-        branch = self.solver.question.branches[row.branch[0]]
-        for slot in (slot for edge in branch for slot in (edge.subject, edge.predicate, edge.object)):
-            if isinstance(slot, Variable) and slot not in row.columns:
+        """Binds the row's existential variables to their likeliest values, one after another.
+
+        This search comes from both ends, and so meets other values. It keeps to those that a condition has passed.
+        """
+        branch, ids = self.solver.question.branches[row.branch[0]], self.solver.vocabulary.entities.ids
+        conditions = {
+            name: replace(each, allowed=ascending(np.array([ids[term] for term in each.condition.passed], np.int64)))
+            for name, each in self.solver.conditions.items()
+        }
+        for slot in (*conditions, *(slot for edge in branch for slot in (edge.subject, edge.predicate, edge.object))):
+            if isinstance(slot, Variable) and slot not in row.columns and len(row):
                 question = Question((branch,), (*row.columns, slot), tuple(row.columns), top=1)
-                row = replace(self.solver, question=question).solve(Rows.seeds(row.columns, 1))
+                row = replace(self.solver, question=question, conditions=conditions).solve(Rows.seeds(row.columns, 1))
         return row

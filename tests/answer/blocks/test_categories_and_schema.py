@@ -117,7 +117,9 @@ def test_a_fact_that_follows_comes_at_the_top_confidence_with_its_axiom(reports,
 def test_a_fact_that_follows_all_but_rules_a_negated_row_out(reports):
     query = "SELECT APPROX TOP 0 {} ?x {{ ?x :pages 10 MINUS {{ APPROX {{ ?x a :Document }} }} }}"
     assert reports.rows(query.format("")) == []
-    assert reports.rows(query.format("MIN 0")) == [{"x": ":report7", "confidence": pytest.approx(1 - TOP)}]
+    (row,) = reports.rows(query.format("MIN 0 EVIDENCE ?why"))
+    assert row["confidence"] == pytest.approx(1 - TOP)
+    assert row["why"].startswith(f"Assumed false, though its chance is {TOP}: “On ring tower 7” a :Document, because")
 
 
 def test_a_fact_against_an_axiom_never_comes(reports):
