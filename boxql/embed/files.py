@@ -14,6 +14,7 @@ from boxql.embed.boxes.model import BoxModel
 from boxql.embed.evidence.rule_mining import Rules
 from boxql.embed.learned import Learned
 from boxql.embed.predict import blend
+from boxql.embed.predict.auditor import Auditor
 from boxql.embed.predict.ranker import Ranker
 from boxql.embed.statistics import Statistics
 
@@ -41,6 +42,7 @@ def restore_learned(tensors: Tensors, boxes: type[BoxModel]) -> Learned:
         restore_arrays(Rules, tensors, "rules"),
         restore_arrays(Statistics, tensors, "statistics"),
         _filled(Ranker(len(tensors["ranker.log_missing"]), len(tensors["ranker.mean"])), tensors, "ranker"),
+        _filled(Auditor(len(tensors["ranker.log_missing"]), len(tensors["auditor.mean"])), tensors, "auditor"),
         _filled(blend.untrained(), tensors, "blend"),
         int(tensors["steps"]),
     )

@@ -11,6 +11,7 @@ from boxql.embed.evidence.material import Material
 from boxql.embed.evidence.rule_mining import Rules
 from boxql.embed.evidence.sources import all_sources
 from boxql.embed.graph import Graph
+from boxql.embed.predict.auditor import Auditor
 from boxql.embed.predict.beam_search import BeamSearch
 from boxql.embed.predict.link_predictor import LinkPredictor
 from boxql.embed.predict.ranker import Network, Ranker
@@ -27,10 +28,12 @@ class Learned:
     rules: Rules
     statistics: Statistics
     ranker: Ranker
+    auditor: Auditor
     blend: Network
     steps: int  # that the boxes took to stop improving
 
     def search(self, graph: Graph, text: Text | None, rulings: Sequence[Ruling] = ()) -> BeamSearch:
         material = Material(graph, text, self.statistics, self.rules, self.boxes, self.index)
-        links = LinkPredictor(graph, material.present, self.statistics, all_sources(material), self.ranker, rulings)
+        sources = all_sources(material)
+        links = LinkPredictor(graph, material.present, self.statistics, sources, self.ranker, self.auditor, rulings)
         return BeamSearch(links, BoxFit(material), self.blend)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from boxql.embed.compiled import compiled
-from boxql.embed.graph import Floats, Graph, Ids, edge_range, places, rank_in_group, spans
+from boxql.embed.graph import Flags, Floats, Graph, Ids, edge_range, places, rank_in_group, spans
 
 # Counts of answers from this one up are treated alike.
 MANY = 8
@@ -48,15 +48,27 @@ class Statistics(NamedTuple):
         column[common] = np.arange(len(common))
         large = np.flatnonzero(sizes >= SMALLEST_COMMON_SLOT)
         large = large[np.argsort(-sizes[large], kind="stable")[:COMMON_SLOTS]]
-        place, edge = spans(graph.first_edge[large], graph.first_edge[large + 1])
-        rows, columns = np.r_[entity, graph.neighbour[edge]], np.r_[column[relation], len(common) + place]
-        rows, columns = rows[columns >= 0], columns[columns >= 0]
-        kept = places(rows) < WIDEST
-        has = sparse.csr_array(
-            (np.ones(kept.sum(), np.int32), (rows[kept], columns[kept])), (graph.entities, len(common) + len(large))
+        blank = cls(
+            usual, counts, one_more, commonest, column, np.c_[entity[large], relation[large]], np.empty(0, np.int32)
         )
-        together = np.ascontiguousarray((has.T @ has).toarray())
-        return cls(usual, counts, one_more, commonest, column, np.c_[entity[large], relation[large]], together)
+        has = blank.memberships(graph)
+        return blank._replace(together=np.ascontiguousarray((has.T @ has).toarray()))
+
+    def memberships(self, graph: Graph, counted: Flags | bool = True) -> sparse.csr_array:
+        """[entities, columns of `together`] of the graph that these are of. Only `counted` slots give a relation."""
+        (entity, relation), first = graph.slots(), self.column.max() + 1
+        large = graph.slot_key.searchsorted(self.common_slots @ (graph.relations, 1))
+        place, edge = spans(graph.first_edge[large], graph.first_edge[large + 1])
+        own = (self.column[relation] >= 0) & counted
+        rows, columns = np.r_[entity[own], graph.neighbour[edge]], np.r_[self.column[relation[own]], first + place]
+        kept = places(rows) < WIDEST
+        ones = np.ones(kept.sum(), np.int32)
+        return sparse.csr_array((ones, (rows[kept], columns[kept])), (graph.entities, first + len(large)))
+
+    def meanings(self) -> tuple[Ids, Ids]:
+        """For each column of `together`: the relation that its entities have, and where that leads, or else -1."""
+        common, (constant, relation) = np.argsort(self.column)[np.sum(self.column < 0) :], self.common_slots.T
+        return np.r_[common, relation ^ 1], np.r_[np.full(len(common), -1), constant]
 
     def columns_of_slots(self, graph: Graph) -> NDArray[np.int32]:
         """For each slot of this graph, its place in `together`, or -1."""

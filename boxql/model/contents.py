@@ -22,7 +22,7 @@ from boxql.store.snapshot import Snapshot
 from boxql.store.verdicts import REJECTED
 
 # A predicate's literals are categories if they are short, there are few of them, and each is used often on average.
-LONGEST_CATEGORY, MOST_CATEGORIES, USES = 64, 100, 10
+LONGEST_CATEGORY, MOST_CATEGORIES, USES = 128, 100, 10
 MEASURES = frozenset(
     NamedNode(tokens.XSD + name) for name in ("decimal", "double", "float", "date", "dateTime", "gYear")
 )

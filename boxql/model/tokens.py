@@ -67,6 +67,8 @@ def _words(text: str) -> list[str]:
 
 def _of_words(words: list[str], is_name: bool) -> Iterator[Token]:
     for word in words:
+        if len(word) == 1 and word.isascii() and word.isalpha() and len(words) > 2:
+            continue  # An initial or an article.
         stem, shown = word.removesuffix("s")[:STEM] if word.isalpha() and len(word) > 3 else word, f"“{word}”"
         yield WORD, stem, shown
         if is_name:

@@ -13,7 +13,9 @@ from boxql.model.contents import tokens_of_literals
 from boxql.model.naming import name
 from boxql.model.vocabulary import Entity, Vocabulary
 from boxql.store.labels import Visible
+from boxql.store.names import local_name
 from boxql.store.snapshot import Snapshot
+from boxql.store.terms import TYPE
 
 NO_REASON = "from its likeness to other facts, with no stored path"
 NO_SUPPORT = "No stored path speaks for it."
@@ -62,13 +64,13 @@ class Wording:
 
     def title(self, predicate: int) -> str:
         """How the names of a predicate's groups begin."""
-        return f"{self.name(self.vocabulary.predicates.terms[predicate])} — "
+        return f"{self._spelled(Name('property', predicate))} — "
 
     def phrase(self, phrase: Phrase) -> str:
         return "".join(part if isinstance(part, str) else self._spelled(part) for part in phrase)
 
     def facts(self, *facts: Triple) -> str:
-        return ", ".join(" ".join(map(self.name, fact)) for fact in facts)
+        return ", ".join(f"{self.name(s)} {self._verb(p)} {self.name(o)}" for s, p, o in facts)
 
     def name(self, term: Entity) -> str:
         if term not in self._names:
@@ -77,15 +79,22 @@ class Wording:
             )
         return self._names[term]
 
+    def _verb(self, predicate: NamedNode) -> str:
+        """A sentence that spells out its predicates' IRIs cannot be read."""
+        name = self.name(predicate)
+        return local_name(predicate.value) or name if name == str(predicate) else name
+
     def _told(self, reason: Reason) -> Told:
         return Told(reason.supports, self.phrase(reason.text), tuple(self.vocabulary.triple(*f) for f in reason.facts))
 
     def _spelled(self, part: Name | Entity) -> str:
         if not isinstance(part, Name):
             return self.name(part)
+        if part.kind == "entity":
+            return self.name(self.vocabulary.entities.terms[part.number])
         if part.kind != "word":
-            numbering = self.vocabulary.entities if part.kind == "entity" else self.vocabulary.predicates
-            return self.name(numbering.terms[part.number])
+            predicate = self.vocabulary.predicates.terms[part.number]
+            return "type" if part.kind == "property" and predicate == TYPE else self._verb(predicate)
         if part not in self._names:
             self._names[part] = self._word(part.number, self.vocabulary.entities.terms[part.entity])
         return self._names[part]

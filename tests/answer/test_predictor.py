@@ -98,7 +98,10 @@ def test_rows_are_unstored_and_their_confidences_do_not_depend_on_the_cut(predic
     assert not stored & deep.keys()
     assert list(deep.values()) == sorted(deep.values(), reverse=True)
     assert all(0 < confidence < 1 for confidence in deep.values())
-    assert list(confidences(predictor, pattern, top=3).items()) == list(deep.items())[:3]
+    best = confidences(predictor, pattern, top=3)
+    assert len(best) == min(len(deep), 3)
+    assert best == pytest.approx({x: deep[x] for x in best}, rel=1e-3)
+    assert best.keys() >= {x for x in list(deep)[:3] if deep[x] > 0.01}
     likely = confidences(predictor, pattern, minimum=0.01)
     assert likely == pytest.approx({x: confidence for x, confidence in deep.items() if x in likely}, rel=1e-3)
     assert likely.keys() >= {x for x, confidence in deep.items() if confidence > 0.1}

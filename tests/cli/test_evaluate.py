@@ -86,8 +86,8 @@ def test_it_ranks_as_the_endpoint_does_in_each_direction(trained_folder):
     person, knows = ids["http://example.org/person7"], ids["http://example.org/knows"]
     with api.open(trained_folder) as db:
         for relation, pattern in enumerate([":person7 :knows ?x", "?x :knows :person7"], 2 * knows):
-            rows = db.query(f"{PREFIXES} SELECT * {{ APPROX TOP 5 MIN 0 {{ {pattern} }} FILTER(?confidence < 1) }}")
-            edges = np.array([(person, relation, ids[str(row.x)]) for row in rows])
+            rows = db.query(f"{PREFIXES} SELECT * {{ APPROX TOP 100 MIN 0 {{ {pattern} }} FILTER(?confidence < 1) }}")
+            edges = np.array([(person, relation, ids[str(row.x)]) for row in rows])[:5]
             # An answer that the graph lacks ties with itself, which counts half.
             found = ranks(search.scorer, fact_questions(edges), search.links.graph) - 0.5
             assert found.tolist() == [1, 2, 3, 4, 5]
@@ -107,10 +107,10 @@ def test_the_box_papers_model_serves_and_takes_in_new_entities(boxql, films_copy
     rows = boxql("query", "--data", films_copy, "--format", "csv", query).stdout.splitlines()[1:]
     assert len(rows) == 3
 
-    from boxql.answer.predictor import Predictors
-    from boxql.store.snapshot import newest
+    from boxql.model.card import serving_model
+    from boxql.model.files import Saved
 
-    model = Predictors(films_copy).at(newest(films_copy), None).search.links.model
+    model = Saved.read(serving_model(films_copy).path).learned.boxes
     assert (model.readout, model.score) == ("sum", "volume")
 
 

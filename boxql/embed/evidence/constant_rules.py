@@ -23,8 +23,8 @@ from boxql.embed.evidence.source import (
     Records,
     as_columns,
     edge_fact,
-    edge_phrase,
     fields,
+    having,
     of_both_ends,
     rescaled,
 )
@@ -61,6 +61,10 @@ MARKED = 1024
 DOUBT = 2.0
 # A trait is cited if its members have the answer this many times as often as others do, or nearly always.
 TELLING, NEARLY_ALWAYS = 2.0, 0.9
+# Why a trait is cited: its members have the answer; they have no answer; or they have others.
+FOR, HAVE_NONE, HAVE_OTHERS = range(3)
+# The last is cited if by chance alone this many more of them would have the answer.
+EXPECTED = 3.0
 
 
 class Pad(NamedTuple):
@@ -71,10 +75,12 @@ class Pad(NamedTuple):
     asker_of: Ids  # [entities] 1 + a slot that the entity is a neighbour in
     tally: Tally
     nearest: Proposals
+    broadest: int  # a trait with more members is passed over
 
 
 class Peers:
     features: ClassVar = of_both_ends(FEATURES)
+    broadest: ClassVar[int | None] = None
 
     def __init__(self, material: Material) -> None:
         graph, traits = self._graph, self._traits = material.graph, self.traits(material)
@@ -88,6 +94,7 @@ class Peers:
                 np.zeros(graph.entities, np.int64),
                 Tally.blank(graph.entities),
                 no_proposals(1, NEAREST),
+                self.broadest or graph.entities,
             )
         )
 
@@ -101,23 +108,29 @@ class Peers:
         return rescaled(as_columns(self._measure(ends)[0], len(ends) // 2))
 
     def reasons(self, ends: Records) -> Iterator[tuple[int, Reason]]:
-        graph, rows = self._graph, ends.tolist()
-        for row, (best, worst) in enumerate(self._measure(ends)[1].tolist()):
+        rows = ends.tolist()
+        for row, cited in enumerate(self._measure(ends)[1].tolist()):
             (entity, relation, *_), (answer, *_) = rows[row], rows[row ^ 1]
-            claim = edge_phrase("?x", relation, Name("entity", answer))
-            if best != NOBODY:
-                members, count, _, example = _count(graph, self._traits, best, entity, relation, answer)
-                trait, facts = self.trait(best, entity)
-                text = (f"{count:,} of the {members:,} others ", *trait, " have ", *claim)
-                facts += self.trait(best, example)[1] + (edge_fact(example, relation, answer),)
-                if count:
-                    yield row // 2, Reason(True, count / (members + DOUBT), text, (*claim, ", for ?x ", *trait), facts)
-            if worst != NOBODY:
-                members, _, having, _ = _count(graph, self._traits, worst, entity, relation, answer)
-                trait, facts = self.trait(worst, entity)
-                text = (f"{having:,} of the {members:,} others ", *trait, " have ", *edge_phrase("?x", relation, "[]"))
-                if having < RARE * members:
-                    yield row // 2, Reason(False, 1 - (having + 1) / (members + DOUBT), text, facts=facts)
+            for kind, trait in enumerate(cited):
+                if trait != NOBODY and (reason := self._reason(kind, trait, entity, relation, answer)):
+                    yield row // 2, reason
+
+    def _reason(self, kind: int, trait: int, entity: int, relation: int, answer: int) -> Reason | None:
+        members, count, askers, example = _count(self._graph, self._traits, trait, entity, relation, answer)
+        (shared, facts), claim = self.trait(trait, entity), having(relation, Name("entity", answer))
+        others = f" of the {members:,} others that ", *shared
+        if kind == FOR and count > 1:
+            facts += (*self.trait(trait, example)[1], edge_fact(example, relation, answer))
+            rule = "things that ", *shared, " also ", *claim
+            return Reason(True, count / (members + DOUBT), (f"{count:,}", *others, " also ", *claim), rule, facts)
+        if kind == HAVE_NONE and askers < RARE * members and members < self._graph.entities / 2:
+            text = f"{askers:,}", *others, " ", *having(relation)
+            rule = "few that ", *shared, " ", *having(relation)
+            return Reason(False, 1 - (askers + 1) / (members + DOUBT), text, rule, facts)
+        if kind == HAVE_OTHERS and count < RARE * askers:
+            rule = "few that ", *shared, " ", *claim
+            return Reason(False, 1 - (count + 1) / (askers + DOUBT), (f"{count:,}", *others, " ", *claim), rule, facts)
+        return None
 
     def traits(self, material: Material) -> Traits:
         return Traits.of_links(material.graph, material.statistics)
@@ -125,13 +138,11 @@ class Peers:
     def trait(self, trait: int, entity: int) -> tuple[Phrase, tuple[tuple[int, int, int], ...]]:
         """A trait in words, and the facts by which the entity has it."""
         constant, relation = divmod(int(self._graph.slot_key[trait]), self._graph.relations)
-        return ("with ", *edge_phrase(Name("entity", constant), relation, "?x")), (
-            edge_fact(constant, relation, entity),
-        )
+        return having(relation ^ 1, Name("entity", constant)), (edge_fact(constant, relation, entity),)
 
     def _measure(self, ends: Records) -> tuple[Records, Ids]:
-        """The features of each end, and its trait that speaks most for the fact, and most against it."""
-        features, cited = np.zeros(len(ends), FEATURES), np.full((len(ends), 2), NOBODY)
+        """The features of each end, and the traits to cite."""
+        features, cited = np.zeros(len(ends), FEATURES), np.full((len(ends), 3), NOBODY)
         _describe(self._graph, self._statistics, self._columns, self._traits, self._pad.buffer, ends, features, cited)
         return features, cited
 
@@ -141,16 +152,16 @@ def _count(
     graph: Graph, traits: Traits, trait: int, entity: int, relation: int, answer: int
 ) -> tuple[int, int, int, int]:
     """Of a trait's other members: how many there are, have the answer, and have any. And one that has it."""
-    members = count = having = 0
+    members = count = asking = 0
     askers, example = edge_range(graph, answer, relation ^ 1), NOBODY
     for member in traits.member[traits.first_member[trait] : traits.first_member[trait + 1]]:
         if member != entity:
             members += 1
             if has_relation(graph, member, relation):
-                having += 1
+                asking += 1
                 if find_edge(graph, askers, member) >= 0:
                     count, example = count + 1, member
-    return members, count, having, example
+    return members, count, asking, example
 
 
 @compiled
@@ -283,16 +294,24 @@ def _weigh_traits(
     if marked and not all_seen:
         for edge in range(askers[0], askers[1]):
             pad.asker_of[graph.neighbour[edge]] = slot + 1
-    of_relation, usual = statistics.column[end.relation], (others + 0.1) / (statistics.askers[end.relation, 0] + 1)
+    of_relation, usual = (
+        statistics.column[end.relation],
+        (others + 0.1) / (statistics.askers[end.relation, 0] + 1 - has_any),
+    )
     of.least = of.fewest_exceptions = of.least_having = of.fewest_lacking = 1
-    weights = strongest = 0.0
+    of.lift = of.drop = 0.2  # so that next to nothing is not told from nothing
+    weights, strongest, oddest = 0.0, 0.0, EXPECTED
+    start, stop = edge_range(graph, end.entity, end.relation)
+    has_none = stop - start == (end.hidden != NOBODY)
     for row in range(own):
         trait, weight = pad.own[row], pad.weight[row]
         (start, stop), column = members_of(traits, trait), traits.column[trait]
-        members = having = count = 0.0
+        members = asking = count = 0.0
+        if stop - start > pad.broadest:
+            continue
         if min(column, of_relation) >= 0 and (of_answer >= 0 or all_seen or stop - start > 4 * MEMBERS):
             members = statistics.together[column, column] - 1
-            having = max(statistics.together[of_relation, column] - has_any, 0)
+            asking = max(statistics.together[of_relation, column] - has_any, 0)
             count = pad.sampled[row] * others / max(seen, 1)
             if of_answer >= 0:
                 count = max(statistics.together[of_answer, column] - is_asker, 0)
@@ -302,7 +321,7 @@ def _weigh_traits(
                 if peer != end.entity and peer != other.hidden:
                     members += 1
                     if has_relation(graph, peer, end.relation):
-                        having += 1
+                        asking += 1
                         if not all_seen and (
                             pad.asker_of[peer] == slot + 1 if marked else find_edge(graph, askers, peer) >= 0
                         ):
@@ -312,21 +331,23 @@ def _weigh_traits(
                 count = pad.sampled[row] * min(members / max(stop - start - 1, 1), 1)
         if members <= 0:
             continue
-        having = min(max(having, count), members)
-        count = min(count, having)
-        share, overall = count / (having + DOUBT), count / (members + DOUBT)
+        asking = min(max(asking, count), members)
+        count = min(count, asking)
+        share, overall = count / (asking + DOUBT), count / (members + DOUBT)
         of.best, of.best_overall, of.all = max(of.best, share), max(of.best_overall, overall), of.all + share**2
-        smoothed = (count + DOUBT * usual) / (having + DOUBT)
+        smoothed = (count + DOUBT * usual) / (asking + DOUBT)
         lift = np.log(np.float32(smoothed / usual))
         of.least, of.lift, of.drop = min(of.least, smoothed), of.lift + max(lift, 0), of.drop - min(lift, 0)
         of.vote += weight * count / members
-        of.mean_having += weight * having / members
+        of.mean_having += weight * asking / members
         weights += weight
         of.fewest_exceptions = min(of.fewest_exceptions, (members - count + 1) / (members + DOUBT))
-        of.fewest_lacking = min(of.fewest_lacking, (members - having + 1) / (members + DOUBT))
-        if (having + 1) / (members + 1) < of.least_having:
-            of.least_having = (having + 1) / (members + 1)
-            cited[1] = trait if members >= ENOUGH and of.least_having < 2 * RARE else NOBODY
+        of.fewest_lacking = min(of.fewest_lacking, (members - asking + 1) / (members + DOUBT))
+        if (asking + 1) / (members + 1) < of.least_having:
+            of.least_having = (asking + 1) / (members + 1)
+            cited[HAVE_NONE] = trait if has_none and members >= ENOUGH and of.least_having < 2 * RARE else NOBODY
+        if count < RARE * usual * asking and usual * asking > oddest:
+            oddest, cited[HAVE_OTHERS] = usual * asking, trait
         if overall > strongest and (smoothed >= TELLING * usual or overall >= NEARLY_ALWAYS):
-            strongest, cited[0] = overall, trait
+            strongest, cited[FOR] = overall, trait
     of.vote, of.mean_having = of.vote / (weights + 1e-9), of.mean_having / (weights + 1e-9)

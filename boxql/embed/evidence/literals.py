@@ -53,10 +53,16 @@ class WordPeers(Peers):
         return _text(material).words
 
     def trait(self, trait: int, entity: int) -> tuple[Phrase, tuple[tuple[int, int, int], ...]]:
-        return ("with ", Name("word", trait, entity)), ()
+        return ("have ", Name("word", trait, entity)), ()
+
+    def reasons(self, ends: Records) -> Iterator[tuple[int, Reason]]:
+        """Among so many words, some always speak against a fact by chance."""
+        return ((number, reason) for number, reason in super().reasons(ends) if reason.supports)
 
 
 class SpellingPeers(Peers):
+    broadest = 24  # Common 4-grams cost the most, and say the least.
+
     def traits(self, material: Material) -> Traits:
         return _text(material).grams
 

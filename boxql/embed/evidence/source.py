@@ -5,7 +5,7 @@ Features depend on the fact alone, never on the question that led to it. That is
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -60,12 +60,13 @@ class Proposals(NamedTuple):
     vote: Floats  # [questions, k]
 
 
-class Name(NamedTuple):
+@dataclass(frozen=True)
+class Name:
     """Stands in a phrase for what only the layer above can spell. A word is given with an entity that has it."""
 
-    kind: Literal["entity", "predicate", "word"]
+    kind: Literal["entity", "predicate", "property", "word"]  # a property is a predicate used as a noun
     number: int
-    entity: int = NOBODY
+    entity: int = field(default=NOBODY, compare=False)
 
 
 Phrase = tuple[Any, ...]
@@ -117,6 +118,14 @@ def edge_phrase(source: str | Name, relation: int, target: str | Name) -> Phrase
     """Subject, predicate and object, whichever way the edge runs."""
     subject, object_ = (target, source) if relation & 1 else (source, target)
     return subject, " ", Name("predicate", relation >> 1), " ", object_
+
+
+def having(relation: int, other: Name | None = None) -> Phrase:
+    """What several entities do: "have genre Drama", "are director of something"."""
+    noun = Name("property", relation >> 1)
+    if relation & 1:
+        return "are ", noun, " of ", other or "something"
+    return ("have ", noun, " ", other) if other else ("have some ", noun)
 
 
 def listed(phrases: Iterable[Phrase], separator: str = ", ") -> Phrase:

@@ -13,6 +13,8 @@ from boxql.embed.text import Text
 FROM_LINKS: dict[str, type[Source]] = {"boxes": BoxFit, "paths": PathRules, "peers": Peers, "usage": Usage}
 FROM_TEXT: dict[str, type[Source]] = {"mentions": Mentions, "word_peers": WordPeers, "spelling_peers": SpellingPeers}
 FROM_TEXT_MODEL: dict[str, type[Source]] = {"likeness": Likeness}
+# It has learned the stored facts by heart, and so cannot judge them.
+REMEMBERING = "boxes"
 
 
 def all_sources(material: Material) -> dict[str, Source]:

@@ -10,13 +10,12 @@ from boxql.embed.evidence.material import Material
 from boxql.embed.evidence.source import (
     NOBODY,
     Name,
-    Phrase,
     Proposals,
     Reason,
     Records,
     as_columns,
-    edge_phrase,
     fields,
+    having,
     of_both_ends,
     rescaled,
     visible_size,
@@ -72,23 +71,23 @@ class Usage:
                 askers = self._statistics.askers[relation]
                 some = askers[0] - askers[1:stored].sum()
                 if some >= ENOUGH and (more := some - askers[stored]) < RARE * some:
-                    text = (*_having(own, relation), f" has {stored} already, and {more:,} of {some:,} have more")
-                    yield row // 2, Reason(False, 1 - (more + 1) / (some + 2), text)
+                    noun = Name("property", relation >> 1)
+                    what = (" is ", noun, f" of {stored}") if relation & 1 else (f" has {stored} ", noun)
+                    text = own, *what, f" already, and {more:,} of {some:,} such things go beyond that"
+                    rule = "one ", noun, " too many" if not relation & 1 else " of too many"
+                    yield row // 2, Reason(False, 1 - (more + 1) / (some + 2), text, rule)
             elif not stored and other != NOBODY:
                 some, both = together[column[other], [column[other], column[relation]]]
-                if some >= ENOUGH and both < RARE * some:
-                    text = (f"of the {some:,} with ", *_having("?x", other), ", as ", own, f" has, {both:,} have ")
-                    yield row // 2, Reason(False, 1 - (both + 1) / (some + 2), (*text, *_having("?x", relation)))
+                if ENOUGH <= some < self._graph.entities / 2 and both < RARE * some:
+                    text = f"{both:,} of the {some:,} things that ", *having(other), ", like ", own, ", "
+                    rule = "few that ", *having(other), " ", *having(relation)
+                    yield row // 2, Reason(False, 1 - (both + 1) / (some + 2), (*text, *having(relation)), rule)
 
     def _measure(self, ends: Records) -> tuple[Records, Ids]:
         """The features of each end, and the relation of its entity that least often goes with this one."""
         features, unlikeliest = np.zeros(len(ends), FEATURES), np.full(len(ends), NOBODY)
         _describe(self._graph, self._statistics, ends, features, unlikeliest)
         return features, unlikeliest
-
-
-def _having(entity: str | Name, relation: int) -> Phrase:
-    return edge_phrase(entity, relation, "[]")
 
 
 @compiled
@@ -109,11 +108,11 @@ def _describe(graph: Graph, statistics: Statistics, ends: Records, features: Rec
             if size and relation != end.relation and min(own, other) >= 0:
                 # The entity itself is no evidence.
                 some, both = statistics.together[other, other] - 1, statistics.together[own, other] - (start < stop)
-                having, lacking = (max(both, 0) + 0.5) / (max(some, 0) + 1), (max(some - both, 0) + 1) / (some + 3)
-                if having < of.least_having:
-                    of.least_having, unlikeliest[row] = having, relation
-                of.most_having, of.fewest_lacking = max(of.most_having, having), min(of.fewest_lacking, lacking)
-                of.mean_having += having
+                share, lacking = (max(both, 0) + 0.5) / (max(some, 0) + 1), (max(some - both, 0) + 1) / (some + 3)
+                if share < of.least_having:
+                    of.least_having, unlikeliest[row] = share, relation
+                of.most_having, of.fewest_lacking = max(of.most_having, share), min(of.fewest_lacking, lacking)
+                of.mean_having += share
                 judged += 1
         of.mean_having /= max(judged, 1)
         of.one_more = statistics.one_more[end.relation, int(of.stored)] if 0 < of.stored < MANY else of.stored

@@ -10,7 +10,9 @@ import torch
 
 from boxql.embed import statistics
 from boxql.embed.evidence.source import NOBODY, Reason, Records, Source, ends_of
+from boxql.embed.evidence.sources import REMEMBERING
 from boxql.embed.graph import Flags, Floats, Graph, Ids, undirected
+from boxql.embed.predict.auditor import Auditor
 from boxql.embed.predict.ranker import Ranker, log_probability
 from boxql.embed.predict.rulings import Ruling
 from boxql.embed.predict.verdicts import Verdicts
@@ -41,6 +43,7 @@ class LinkPredictor:
     statistics: Statistics
     sources: Mapping[str, Source]
     ranker: Ranker
+    auditor: Auditor
     rulings: Sequence[Ruling] = ()
     verdicts: Verdicts | None = None
 
@@ -80,9 +83,15 @@ class LinkPredictor:
             found[ruling.forbids(facts)] = 0
         return found
 
+    @torch.inference_mode()
     def soundness(self, facts: Ids) -> Floats:
         """The probability that each stored fact is true, and no slip. It is judged as if it were not stored."""
-        return self.confidence(facts)
+        found = np.empty(len(facts))
+        for start in range(0, len(facts), FACTS_AT_ONCE):
+            part = facts[start : start + FACTS_AT_ONCE]
+            features = torch.from_numpy(self.fair_features(self.ends(part)))
+            found[start : start + len(part)] = self.auditor.soundness(features, torch.tensor(part[:, 1])).numpy()
+        return found.clip(max=ENTAILED)
 
     def reasons(self, facts: Ids) -> list[list[Reason]]:
         """For each fact, what speaks for it and against it, the strongest first."""
@@ -148,6 +157,12 @@ class LinkPredictor:
     def features(self, ends: Records) -> Floats:
         """[facts, features] in the order of `sources.feature_names`."""
         return np.concatenate([source.describe(ends) for source in self.sources.values()], 1)
+
+    def fair_features(self, ends: Records) -> Floats:
+        """Those that do not depend on whether the fact was learned."""
+        return np.concatenate(
+            [source.describe(ends) for name, source in self.sources.items() if name != REMEMBERING], 1
+        )
 
     @cached_property
     def facts_of_predicates(self) -> Ids:

@@ -69,7 +69,10 @@ def fold_in(run: Run, stage: Stage) -> None:
     full, start = run.holdout.full, run.start
     final = grown(start.learned.boxes, full) if start else copy.deepcopy(run.probe).adapt(full)
     final.reach.copy_(run.probe.reach)
-    batches, rate = _mixed(full, start.fresh if start else None, run.rng), AGAIN if start else FOLD_IN
+    believed = full
+    if len(run.doubted):
+        believed = Graph.of((facts := full.facts())[~among(facts, run.doubted)], full.entities, full.relations // 2)
+    batches, rate = _mixed(believed, start.fresh if start else None, run.rng), AGAIN if start else FOLD_IN
     Trainer(final.to(run.options.device)).settle(batches, stage, run.effort * LATER * run.steps, rate)
     text_boxes = place_unlinked(final.cpu(), full, run.text)
     run.learned = replace(run.learned, boxes=final, index=BoxIndex.of(final), text_boxes=text_boxes)

@@ -1,77 +1,97 @@
 """Estimates how much a graph lacks, from the gaps in its most regular parts.
 
-Take the facts that the ranker is surest of. If all absent ones among them are truly missing, their number beside the
-held-out ones gives the rate. If some are absent on purpose, it gives too much. So the cleanest cut is the best guess:
-best-bin estimation (Garg et al. 2021).
+If all paintings should have an owner, the share that has none is the missing rate. If some lack one on purpose, that
+share is too high. So a predicate's cleanest *cell*, the entities with some trait, is the best guess. This is best-bin
+estimation (Garg et al. 2021). Half of the entities choose the cell and the others measure it, or luck would win.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-import torch
+from scipy import sparse
 
-from boxql.embed.columns import taken
-from boxql.embed.graph import Floats
-from boxql.embed.predict.ranker import Ranker
-from boxql.embed.train.ranker_data import Shortlists
+from boxql.embed.graph import Flags, Floats, Graph, Ids, rank_in_group
+from boxql.embed.statistics import Statistics
+from boxql.embed.train.twins import Twins
 
-# Missing facts for each stored one: the least that is assumed, and the most. More cannot be told from a graph with no
-# regular part.
-LEAST, MOST = 0.002, 0.125
-# A predicate has a say if its cleanest cut has this many held-out facts, and surely no higher rate than this.
-ENOUGH, CLEAN = 15, 0.35
-# A cut is judged by its rate plus this many standard errors.
-CAUTION = 1.5
-
-
-class Cut(NamedTuple):
-    held: float
-    absent: float
-    at_most: float  # absent facts for each held-out one
+# Missing facts for each stored one: the least that is assumed, and the most. More cannot be told from meant gaps.
+LEAST, MOST = 0.002, 1 / 9
+# A predicate has a say if its cleanest cell has this many facts, and no more than this many gaps for each.
+ENOUGH, CLEAN = 20, 0.3
+# A cell is judged by its gaps plus about this many standard errors.
+CAUTION = 2
+# Two relations that share this much of their facts go missing together, so neither tells of the other's gaps.
+TIED = 0.05
+# Within a cell, a kind of entity lacks a fact on purpose if it has this many gaps, at this many times the cell's rate.
+MEANT_GAPS, MEANT_RATE = 2, 3
 
 
-@torch.no_grad()
-def missing_odds(ranker: Ranker, lists: Shortlists, held_share: float) -> Floats:
+def missing_odds(graph: Graph, twins: Twins, rng: np.random.Generator) -> Floats:
     """For each predicate, the missing facts for each stored one."""
-    parts = (taken(lists, slice(start, start + 1024)) for start in range(0, len(lists.weight), 1024))
-    logits = [ranker.logits(part.features.float(), part.predicate[:, None]) for part in parts]
-    lacks, fits = (torch.cat(part) for part in zip(*logits, strict=True))
-    held, absent = torch.zeros_like(lacks), lists.weight * lists.question_weight[:, None] * fits.sigmoid()
-    held[:, 0] = lists.answered & (lists.question_weight > 0)
-    absent[lists.answered] = 0
-    rows = (held + absent > 1e-3) & ~lists.unlinked
-    predicate = lists.predicate[:, None].expand_as(rows)[rows].numpy()
-    sureness, counts = lacks[rows].numpy(), torch.stack([held[rows], absent[rows]], 1).double().numpy()
-
-    cuts = {
-        number: _cleanest(sureness[predicate == number], counts[predicate == number])
-        for number in np.flatnonzero(np.bincount(predicate, counts[:, 0]) >= ENOUGH)
-    }
-    clean = [cut for cut in cuts.values() if cut.held >= ENOUGH and held_share * cut.at_most <= CLEAN]
-    overall = _typical(clean or [_cleanest(sureness, counts)]) * held_share
-    odds = np.full(len(ranker.log_missing), overall)
-    for number, cut in cuts.items():
-        odds[number] = min(overall, held_share * cut.at_most)
-    return odds.clip(LEAST, MOST)
+    gaps, facts = _cleanest_cells(graph, twins, rng)
+    speaks = (facts >= ENOUGH) & (gaps <= CLEAN * facts)
+    overall = _typical(gaps[speaks], facts[speaks]) if speaks.any() else MOST
+    # A predicate departs from the others only as far as its own gaps prove.
+    least = np.where(speaks, (np.sqrt(gaps) - CAUTION / 2).clip(min=0) ** 2 / (facts + 1e-9), 0)
+    return np.clip(overall, least * (least <= MOST), _at_most(gaps, facts)).clip(LEAST, MOST)
 
 
-def _cleanest(sureness: Floats, counts: Floats) -> Cut:
-    if not len(counts):
-        return Cut(0, 1, np.inf)
-    counts = counts[np.argsort(-sureness)]
-    (held, absent), variance = counts.cumsum(0).T, np.square(counts[:, 1]).cumsum()
-    # A weighted sample that has not met a gap yet may have passed over several.
-    typical = np.square(counts[:, 1]).sum() / (absent[-1] + 1e-9)
-    at_most = (absent + CAUTION * np.sqrt(variance + max(min(typical, 5), 1) ** 2)) / (held - np.sqrt(held)).clip(
-        min=1e-9
-    )
-    best = at_most.argmin()
-    return Cut(held[best], absent[best], at_most[best])
+def _cleanest_cells(graph: Graph, twins: Twins, rng: np.random.Generator) -> Floats:
+    """[2, predicates] the gaps in each one's cleanest cell, and the facts whose loss would have left such a gap."""
+    statistics = Statistics.of(graph)
+    has, (relation, constant) = statistics.memberships(graph), statistics.meanings()
+    tied = sparse.csr_array(twins.shares + twins.shares.T)[relation][:, relation].toarray() > TIED
+    apart = (constant[:, None] != constant) & (np.minimum.outer(constant, constant) >= 0)
+    telling = apart | ~tied & (relation[:, None] != relation)
+    alone = statistics.memberships(graph, _could_be_emptied(graph))
+    by_trait, alone_by_trait = has.tocsc(), alone.tocsc()
+    half = rng.random(graph.entities) < 0.5
+    found, columns = np.zeros((2, graph.relations // 2)), np.arange(len(relation))
+    for choosing in (half, ~half):
+        bounds = _bounds(has[choosing], alone[choosing], telling)
+        cell = bounds.argmin(0)
+        bounds = bounds[cell, columns]
+        for trait in np.flatnonzero((rank_in_group(relation >> 1, -bounds) == 0) & (bounds < 2)):
+            members = _members(by_trait, cell[trait])
+            gap, lone = ~np.isin(members, _members(by_trait, trait)), np.isin(members, _members(alone_by_trait, trait))
+            counted = ~choosing[members] & ~_meant(has[members], gap, choosing[members], telling[:, trait])
+            found[:, relation[trait] >> 1] += gap[counted].sum(), lone[counted].sum()
+    return found
 
 
-def _typical(cuts: list[Cut]) -> float:
+def _members(by_trait: sparse.csc_array, trait: int) -> Ids:
+    members: Ids = by_trait.indices[by_trait.indptr[trait] : by_trait.indptr[trait + 1]]
+    return members
+
+
+def _meant(has: sparse.csr_array, gap: Flags, choosing: Flags, telling: Flags) -> Flags:
+    """Which members of a cell are of a kind that has more gaps than chance explains."""
+    gaps, sizes = (gap & choosing).astype(int) @ has, choosing.astype(int) @ has
+    kinds = telling & (gaps >= MEANT_GAPS) & (gaps >= MEANT_RATE * gap[choosing].mean() * sizes)
+    meant: Flags = has @ kinds.astype(int) > 0
+    return meant
+
+
+def _could_be_emptied(graph: Graph) -> Flags:
+    """The slots with one fact, whose other end would still be in the graph without it."""
+    starts = graph.first_edge[graph.first_slot[:-1]].clip(max=len(graph.neighbour) - 1)
+    has_others = np.minimum.reduceat(graph.neighbour, starts) != np.maximum.reduceat(graph.neighbour, starts)
+    found: Flags = (np.diff(graph.first_edge) == 1) & has_others[graph.neighbour[graph.first_edge[:-1]]]
+    return found
+
+
+def _bounds(has: sparse.csr_array, alone: sparse.csr_array, telling: Flags) -> Floats:
+    """[cells, traits] at most how many of a cell lack a trait, for each that has it by one fact alone."""
+    having, facts = ((has.T @ other).astype(np.float32).toarray() for other in (has, alone))
+    # Where most have several facts, those with one have already lost some.
+    return _at_most(having.diagonal()[:, None] - having, facts * (telling & (2 * facts >= having)))
+
+
+def _at_most(gaps: Floats, facts: Floats) -> Floats:
+    bound: Floats = (np.sqrt(gaps + 1) + CAUTION / 2) ** 2 / (facts + 1e-9)
+    return bound
+
+
+def _typical(gaps: Floats, facts: Floats) -> float:
     """Pools the predicates that agree with the median one. The others are cleaner than the rest, or have meant gaps."""
-    held, absent, _ = np.array(cuts).T
-    median = np.quantile((absent + 0.5) / (held + 1e-9), 0.5, weights=np.sqrt(held) + 1e-9, method="inverted_cdf")
-    agree = abs(absent + 0.5 - median * held) <= 2 * np.sqrt(median * held + 1) + median * held / 4
-    return float((absent[agree].sum() + 0.5) / (held[agree].sum() + 1e-9))
+    median = np.quantile((gaps + 0.5) / facts, 0.5, weights=np.sqrt(facts), method="inverted_cdf")
+    agree = abs(gaps + 0.5 - median * facts) <= 2 * np.sqrt(median * facts + 1) + median * facts / 4
+    return float((gaps[agree].sum() + 0.5) / facts[agree].sum())

@@ -10,18 +10,21 @@ from boxql.embed.boxes.index import BoxIndex
 from boxql.embed.budget import Budget, Stage
 from boxql.embed.predict.ranker import Ranker
 from boxql.embed.ranks import ranks
-from boxql.embed.train import box_stages, ranker_stages
+from boxql.embed.train import auditor_stage, box_stages, ranker_stages
 from boxql.embed.train.run import Run, Start
 
 STAGES: tuple[tuple[str, float, Callable[[Run, Stage], None]], ...] = (
-    ("training the boxes", 0.50, box_stages.train_boxes),
+    ("training the boxes", 0.42, box_stages.train_boxes),
     ("sizing the boxes", 0.005, box_stages.size_boxes),
     ("mining rules", 0.035, ranker_stages.mine_rules),
+    ("estimating what is missing", 0.005, ranker_stages.estimate_gaps),
+    ("learning to find wrong facts", 0.06, auditor_stage.fit_auditor),
+    ("checking the stored facts", 0.025, auditor_stage.find_doubted),
     ("gathering evidence", 0.15, ranker_stages.gather_shortlists),
     ("weighing the evidence", 0.11, ranker_stages.fit_ranker),
     ("calibrating queries", 0.06, ranker_stages.fit_blend),
     ("validating", 0.02, ranker_stages.validate),
-    ("learning the held-out facts", 0.11, box_stages.fold_in),
+    ("learning the held-out facts", 0.10, box_stages.fold_in),
 )
 # A model is clearly worse if it loses this share of the MRR, and two standard errors more.
 CLEARLY = 0.03

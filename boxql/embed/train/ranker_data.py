@@ -22,6 +22,8 @@ from boxql.embed.predict.link_predictor import ENTAILED, LinkPredictor
 # A shortlist has the first few candidates, one drawn from each stretch between these ranks, and some of all entities.
 STRETCHES = np.array([*range(11), 12, 15, 19, 25, 34, 48, 70, 105, 160, 250])
 AT_RANDOM, RETRIEVED = 3, 64
+# So many of an open question's first candidates are all scored.
+OPEN_RIVALS = 2.5
 QUESTIONS_AT_ONCE = 64
 # Pairs of an entity and a relation that open questions are drawn from.
 GRID = 3_000_000
@@ -32,7 +34,7 @@ FAVOUR, HEAVIEST = 0.75, 100
 class Questions(NamedTuple):
     edge: Ids  # [n, 3] source, relation, and the held-out answer or NOBODY
     tied: Flags  # whether all links between the two are held out
-    weight: Floats  # how much the question counts towards absolute odds. With 0 it only teaches an order
+    weight: Floats  # how much the question counts
 
 
 class Shortlists(NamedTuple):
@@ -50,11 +52,11 @@ class Shortlists(NamedTuple):
 
 
 def held_out_questions(links: LinkPredictor, facts: Ids, visible: Graph) -> Questions:
-    """Each fact from both ends. The odds are learned in the usual direction, where each question counts once."""
-    edge = directed(facts)
+    """Each fact in its usual direction. A question counts once, however many answers it has."""
+    usual = links.statistics.usual[facts[:, 1]]
+    edge = directed(facts)[np.arange(len(facts)) + len(facts) * (usual & 1)]
     first, last = links.graph.ranges(edge[:, 0], edge[:, 1])
-    is_usual = links.statistics.usual[edge[:, 1] >> 1] == edge[:, 1]
-    return Questions(edge, np.tile(~_linked(visible, facts), 2), is_usual / (last - first))
+    return Questions(edge, ~_linked(visible, facts), 1 / (last - first))
 
 
 def open_questions(links: LinkPredictor, count: int, rng: np.random.Generator) -> Questions:
@@ -72,11 +74,12 @@ def questions_of_new_entities(links: LinkPredictor, new: Ids, truth: Graph, rng:
     """`links` knows the new entities by their literals alone. Most of what they lack, they truly lack."""
     facts = truth.facts()
     edge = directed(facts[np.isin(facts[:, ::2], new).sum(1) == 1])
+    edge = edge[np.isin(edge[:, 0], new)]
     first, last = truth.ranges(edge[:, 0], edge[:, 1])
-    answered = Questions(edge, np.zeros(len(edge), bool), np.isin(edge[:, 0], new) / (last - first))
+    answered = Questions(edge, np.zeros(len(edge), bool), 1 / (last - first))
     empty, share = _empty_slots(truth, new, np.arange(truth.relations), rng)
     common = np.sqrt(links.statistics.askers[empty[:, 1], 0] + 1)
-    idle = _drawn(empty, np.full(len(empty), 1 / share), common, len(edge) // 4 + 1, rng)
+    idle = _drawn(empty, np.full(len(empty), 1 / share), common, len(edge) // 2 + 1, rng)
     return stacked([answered, idle])
 
 
@@ -121,6 +124,9 @@ class Sampler:
         rivals, weight = self._rivals(source, relation, rng)
         target, weight = np.c_[answer.clip(min=0), rivals], np.c_[answer != NOBODY, weight]
         count, width = target.shape
+        # An open question's late candidates matter little, so few are drawn, and they stand for the others.
+        chance = np.where(answer[:, None] == NOBODY, np.minimum(1, OPEN_RIVALS / np.arange(0.5, width)), 1)
+        weight = weight * (rng.random(target.shape) < chance) / chance
         facts = undirected(source.repeat(width), relation.repeat(width), target.ravel())
         is_rival = ~self.truth.has(facts) & self.judged[target.ravel()] & (weight.ravel() > 0)
         # A held-out answer is still in the graph, where a ruling might take it for a reason to forbid its rivals.

@@ -1,4 +1,8 @@
-"""The ranker's loss. Absent facts are not known to be false, so part of it is positive-unlabelled learning."""
+"""The ranker's loss. Absent facts are not known to be false, so part of it is positive-unlabelled learning.
+
+There is no softmax over a shortlist. It would rank no better, and would teach the ranker to tell the held-out facts
+from the truly missing ones among their rivals.
+"""
 
 import math
 
@@ -6,33 +10,30 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid, softplus
 
-from boxql.embed.predict.ranker import Ranker, log_probability
+from boxql.embed.predict.ranker import Ranker
 from boxql.embed.train.ranker_data import Shortlists
 
-# In the losses on absolute odds a candidate stands for no more entities than this, or one unlucky draw would rule.
+# A candidate stands for no more entities than this, or one unlucky draw would rule.
 HEAVIEST = 300
 
 
 def loss(ranker: Ranker, lists: Shortlists, held_share: float) -> Tensor:
     """`held_share` of the graph's facts are among the held-out answers."""
-    lacks, fits = ranker.logits(lists.features.float(), lists.predicate[:, None])
-    answered, rival = lists.answered, lists.weight[:, 1:].clamp(max=HEAVIEST) * lists.question_weight[:, None]
-    counts = answered & (lists.question_weight > 0)
+    used = (lists.weight > 0).nonzero(as_tuple=True)
+    question, is_answer, unlinked = used[0], used[1] == 0, lists.unlinked[used]
+    predicate, question_weight = lists.predicate[question], lists.question_weight[question]
+    lacks, fits = ranker.logits(lists.features[used].float(), predicate)
+    log_missing, weight = ranker.log_missing[predicate], lists.weight[used].clamp(max=HEAVIEST) * question_weight
 
-    # The answer should come first, whichever end is asked.
-    log_p = log_probability(lacks, fits, lists.unlinked) + (lists.weight + 1e-30).log()
-    order = (log_p.logsumexp(1) - log_p[:, 0]) * answered
-
-    # Where an answer is known to be lacking, the rivals are false.
-    false = answered[:, None] | lists.unlinked[:, 1:]
-    # But a question with several answers may lack others too, and those pass for rivals.
-    several = (lists.question_weight < 1)[:, None] & ~lists.unlinked
-    shown = fits - softplus(fits + ranker.log_missing[lists.predicate, None]) * several
-    fitting = softplus(-shown[:, 0]) * counts + (softplus(shown[:, 1:]) * rival * false).sum(1)
+    # Where an answer is known to be lacking, its rivals are false. But a question with several answers may lack others
+    # too, and those pass for rivals.
+    known = lists.answered[question] | unlinked
+    shown = fits - softplus(fits + log_missing) * ((question_weight < 1) & ~unlinked)
+    fitting = torch.where(is_answer, softplus(-shown), softplus(shown) * weight * known)
 
     # For each missing fact, `held_share / missing` facts that look like it were held out. Where fewer were, for the
     # absent facts that fit, not all of those can be missing.
-    held = logsigmoid(lacks) + math.log(held_share) - ranker.log_missing[lists.predicate, None]
-    absent = rival * fits[:, 1:].detach().sigmoid() * ~false
-    lacking = softplus(-held[:, 0]) * (counts & ~lists.unlinked[:, 0]) + (softplus(held[:, 1:]) * absent).sum(1)
-    return torch.mean(order + fitting + lacking)
+    held = logsigmoid(lacks) + math.log(held_share) - log_missing
+    absent = weight * fits.detach().sigmoid() * ~known
+    lacking = torch.where(is_answer, softplus(-held) * ~unlinked, softplus(held) * absent)
+    return (fitting + lacking).sum() / len(lists.weight)

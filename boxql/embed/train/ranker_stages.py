@@ -1,7 +1,6 @@
 """The stages that learn how far to trust each source of evidence."""
 
 import copy
-import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -13,10 +12,11 @@ from boxql.embed.boxes.index import BoxIndex
 from boxql.embed.budget import Stage
 from boxql.embed.columns import stacked, taken
 from boxql.embed.evidence import rule_mining
-from boxql.embed.evidence.sources import available, feature_names
-from boxql.embed.graph import Graph
+from boxql.embed.evidence.sources import REMEMBERING, available, feature_names
+from boxql.embed.graph import Graph, among
 from boxql.embed.learned import Learned
 from boxql.embed.predict import blend
+from boxql.embed.predict.auditor import Auditor
 from boxql.embed.predict.beam_search import BeamSearch
 from boxql.embed.predict.ranker import Ranker
 from boxql.embed.queries import DEEP
@@ -25,16 +25,17 @@ from boxql.embed.statistics import Statistics
 from boxql.embed.train import blend_data, ranker_data, ranker_loss
 from boxql.embed.train.box_stages import place_unlinked
 from boxql.embed.train.loop import fit_network
-from boxql.embed.train.missing_rate import LEAST, missing_odds
+from boxql.embed.train.missing_rate import missing_odds
 from boxql.embed.train.ranker_data import Sampler, Shortlists
 from boxql.embed.train.run import Run
 from boxql.embed.train.split import FEWEST, choose_entities, without
+from boxql.embed.train.twins import Twins
 
 # Open questions for each held-out fact, and the most. A small effort still learns from this many facts.
 OPEN_PER_HELD, MOST_OPEN, FEWEST_FACTS = 4, 24_000, 500
 # The entities that lose all their links, to stand for new ones: their share, and the most links that they may have.
-NEW_SHARE, NEW_LINKS = 0.1, 4000
-EPOCHS, FEWEST_STEPS, BATCH, RATE = 10, 240, 96, 6e-3
+NEW_SHARE, NEW_LINKS = 0.1, 6000
+EPOCHS, FEWEST_STEPS, BATCH, RATE = 8, 240, 192, 6e-3
 # Batches of larger queries, for a graph of 100,000 facts or more; and how the blend learns from them.
 QUERY_BATCHES, BLEND_STEPS, BLEND_BATCH = 200, 400, 2048
 
@@ -44,12 +45,14 @@ def mine_rules(run: Run, stage: Stage) -> None:
     graph, start = run.holdout.full, run.start
     statistics = Statistics.of(graph)
     rules = rule_mining.mine(run.holdout.visible, statistics.usual, stage, run.rng, run.effort)
-    ranker, blender = Ranker(graph.relations // 2, len(feature_names(*available(run.text)))), blend.untrained()
+    names, predicates = feature_names(*available(run.text)), graph.relations // 2
+    fair = [name for name in names if not name.startswith(REMEMBERING)]
+    networks = Ranker(predicates, len(names)), Auditor(predicates, len(fair)), blend.untrained()
     if start:
-        inherit(ranker, start.learned.ranker)
-        inherit(blender, start.learned.blend)
+        for new, old in zip(networks, (start.learned.ranker, start.learned.auditor, start.learned.blend), strict=True):
+            inherit(new, old)
     text_boxes = place_unlinked(run.probe, graph, run.text)
-    run.learned = Learned(run.probe, BoxIndex.of(run.probe), text_boxes, rules, statistics, ranker, blender, run.steps)
+    run.learned = Learned(run.probe, BoxIndex.of(run.probe), text_boxes, rules, statistics, *networks, run.steps)
 
 
 def gather_shortlists(run: Run, stage: Stage) -> None:
@@ -58,7 +61,7 @@ def gather_shortlists(run: Run, stage: Stage) -> None:
     links = run.learned.search(holdout.full, run.text, run.rulings(holdout.full)).links
     drawn = run.held[1][: max(int(run.effort * len(run.held[1])), FEWEST_FACTS)]
     # The ranker has no say in what a ruling settles, and so learns only from the rest, unless that is too little.
-    settled = ~np.isnan(replace(links, rulings=run.visible_rulings).ruled(drawn))
+    settled = ~np.isnan(replace(links, rulings=run.visible_rulings).ruled(drawn)) | among(drawn, run.doubted)
     facts = drawn if np.sum(~settled) < FEWEST else drawn[~settled]
     sampler = Sampler(links, holdout.full, links.degrees > 0)
     held = sampler.jobs(ranker_data.held_out_questions(links, facts, holdout.visible), rng)
@@ -86,25 +89,22 @@ def _jobs_of_new_entities(run: Run) -> list[Callable[[], Shortlists]]:
     )
 
 
+def estimate_gaps(run: Run, stage: Stage) -> None:
+    graph, rate = run.holdout.full, run.options.missing_rate
+    odds = rate / (1 - rate) if rate else missing_odds(graph, Twins.of(graph.facts(), graph.relations // 2), run.rng)
+    run.learned.ranker.log_missing[:] = torch.tensor(odds).log()
+
+
 def fit_ranker(run: Run, stage: Stage) -> None:
-    """First as if next to nothing were missing, which lets the cleanest parts stand out, and then at the true rate."""
-    ranker, lists, rate = run.learned.ranker, run.shortlists, run.options.missing_rate
+    ranker, lists = run.learned.ranker, run.shortlists
     if not run.start:
         ranker.standardize(lists.features[:2048][lists.weight[:2048] > 0])
-    steps = max(FEWEST_STEPS * run.effort**0.5, EPOCHS * len(lists.weight) / BATCH) / 2
 
-    def fit(half: Stage, learning_rate: float) -> None:
-        def loss(rows: torch.Tensor) -> torch.Tensor:
-            return ranker_loss.loss(ranker, taken(lists, rows), run.held_share)
+    def loss(rows: torch.Tensor) -> torch.Tensor:
+        return ranker_loss.loss(ranker, taken(lists, rows), run.held_share)
 
-        fit_network(ranker, loss, len(lists.weight), BATCH, half.steps(steps), learning_rate * run.effort**0.5)
-
-    first, second = stage.halves()
-    ranker.log_missing.fill_(math.log(LEAST))
-    fit(first, RATE)
-    odds = rate / (1 - rate) if rate else missing_odds(ranker, lists, run.held_share)
-    ranker.log_missing[:] = torch.tensor(odds).log()
-    fit(second, RATE / 2)
+    steps = max(FEWEST_STEPS * run.effort**0.5, EPOCHS * len(lists.weight) / BATCH)
+    fit_network(ranker, loss, len(lists.weight), BATCH, stage.steps(steps), RATE * run.effort**0.5)
     del run.shortlists
 
 
@@ -134,7 +134,7 @@ def validate(run: Run, stage: Stage) -> None:
 def visible_search(run: Run, learned: Learned) -> tuple[BeamSearch, float]:
     """On the graph without the held-out facts, which lacks that much more. And their share of all that it lacks."""
     graph, ranker = run.holdout.visible, copy.deepcopy(learned.ranker)
-    held, missing = run.holdout.rate, float(ranker.log_missing.max().exp())
+    held, missing = run.holdout.rate, run.missing_odds
     ranker.log_missing = ((ranker.log_missing.exp() + held) / (1 - held)).log()
     statistics = Statistics.of(graph)._replace(usual=learned.statistics.usual)
     search = replace(learned, ranker=ranker, statistics=statistics).search(graph, run.text, run.visible_rulings)

@@ -56,6 +56,7 @@ class Run:
     probe: BoxModel = field(init=False)  # boxes that have not seen the held-out facts
     steps: int = field(init=False)  # that they took to stop improving
     learned: Learned = field(init=False)
+    doubted: Ids = field(init=False)  # stored facts that look wrong
     shortlists: Shortlists = field(init=False)
     held_share: float = field(init=False)  # of the facts, that are answers in the shortlists
     reciprocal_ranks: Floats = field(init=False)  # of the validation facts
@@ -87,8 +88,12 @@ class Run:
         return fact_questions(directed(self.held[0]))
 
     @property
+    def missing_odds(self) -> float:
+        return self.learned.ranker.missing_odds(self.learned.statistics.askers[::2, -1])
+
+    @property
     def quality(self) -> dict[str, float]:
-        found, odds = self.reciprocal_ranks, float(self.learned.ranker.log_missing.max().exp())
+        found, odds = self.reciprocal_ranks, self.missing_odds
         return {
             "mrr": round(float(found.mean()), 3),
             "hits@10": round(float(np.mean(found >= 0.1)), 3),

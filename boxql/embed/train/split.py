@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
-from boxql.embed.graph import Flags, Graph, Ids, among, directed, row_keys
+from boxql.embed.graph import Flags, Graph, Ids, among, directed
 from boxql.embed.queries import Examples, Shape, hide_variables, walks
 from boxql.embed.ranks import stored_answers
+from boxql.embed.train.missing_rate import missing_odds
+from boxql.embed.train.twins import Twins
 from boxql.errors import TooLittleData
 
 SHARE = 0.1
@@ -17,8 +18,6 @@ SHARE = 0.1
 MOST, FEWEST = 20_000, 10
 # Chance alone can make two predicates agree a little more than the missing rate allows.
 LEEWAY = 1.25
-# The missing rate that is assumed for this, since it is estimated only later.
-UNKNOWN_RATE = 0.05
 
 
 def choose(facts: int, rng: np.random.Generator) -> Flags:
@@ -31,17 +30,16 @@ def choose_like_missing(facts: Ids, missing_rate: float | None, rng: np.random.G
     If facts went missing one by one, a predicate and its inverse would disagree on about `missing_rate` of them. Where
     they disagree less, that many more facts share the lot of their pair of entities.
     """
-    source, relation, target = directed(facts).T
-    pair = np.unique(row_keys(np.c_[source, target]), return_inverse=True)[1]
-    has = sparse.csr_array((np.ones(len(pair)), (pair, relation)), (len(pair), relation.max(initial=1) + 1))
-    both = sparse.coo_array(has.T @ has)
-    sizes, agreement = both.diagonal(), np.zeros(both.shape[0])
-    shares = both.data / np.maximum(sizes[both.row], sizes[both.col])
-    np.maximum.at(agreement, both.row, shares * (both.row != both.col))
-    alone = LEEWAY * (1 - agreement[2 * facts[:, 1]]) / (missing_rate or UNKNOWN_RATE)
-    unordered = np.minimum(*np.split(pair, 2))
-    tied = rng.random(len(pair))[unordered] > alone
-    return np.where(tied, (rng.random(len(pair)) < _rate(len(facts)))[unordered], choose(len(facts), rng))
+    if not len(facts):
+        return np.zeros(0, bool)
+    entities, predicates = facts[:, ::2].max() + 1, facts[:, 1].max() + 1
+    pair, shares = twins = Twins.of(facts, predicates)
+    agreement = shares.max(1).toarray()[2 * facts[:, 1]]
+    rate = missing_rate or np.median(missing_odds(Graph.of(facts, entities, predicates), twins, rng))
+    alone = np.ones(len(facts))
+    np.minimum.at(alone, pair, LEEWAY * (1 - agreement) / rate)
+    tied = rng.random(len(facts)) > alone
+    return np.where(tied[pair], choose(len(facts), rng)[pair], choose(len(facts), rng))
 
 
 def choose_entities(degrees: Ids, described: Flags, share: float, links: float, rng: np.random.Generator) -> Ids:
