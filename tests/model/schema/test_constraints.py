@@ -49,9 +49,9 @@ def test_a_fact_against_an_axiom_is_forbidden_and_a_breach_once_stored(axioms, f
     assert set(asked.reason(forbidden)[1]) <= set(asked.texts(asked.stored))
     assert not asked.forbids(allowed)
     assert not asked.schema.forbids(asked.stored).any()
-    assert not asked.breaches
+    assert not asked.breaches()
     if "Transitive" not in axioms:
-        assert forbidden in Asked(f"{DATA} {axioms} {forbidden} .").breaches
+        assert forbidden in Asked(f"{DATA} {axioms} {forbidden} .").breaches()
 
 
 @pytest.mark.parametrize(
@@ -67,14 +67,14 @@ def test_an_axiom_that_the_data_often_breaks_is_not_trusted(axiom, breach, guess
     data = axiom + times(40, ":s{i} a :S ; :p :o{i} . :o{i} a :O .")
     seldom, often = (Asked(data + times(count, breach)) for count in (2, 15))
     assert seldom.forbids(guess)
-    assert seldom.breaches
+    assert seldom.breaches()
     assert not often.forbids(guess)
-    assert not often.breaches
+    assert not often.breaches()
 
 
 def test_one_wrong_fact_does_not_accuse_the_other_facts_of_its_entity():
     asked = Asked(":A owl:disjointWith :B . :p rdfs:domain :A ; rdfs:range :B . :a a :A ; :p :b, :c . :d :p :a .")
-    assert asked.breaches == {":d :p :a"}
+    assert asked.breaches() == {":d :p :a"}
     assert asked.reason(":d :p :a") == (
         "a value of :p is a :B (rdfs:range), and nothing is both a :B and a :A (owl:disjointWith)",
         [":a a :A"],
@@ -94,4 +94,4 @@ def test_one_wrong_fact_does_not_accuse_the_other_facts_of_its_entity():
     ],
 )
 def test_what_is_lawful_or_malformed_is_no_breach(text):
-    assert not Asked(text).breaches
+    assert not Asked(text).breaches()

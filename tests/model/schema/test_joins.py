@@ -45,4 +45,4 @@ def test_without_any_names_it_takes_many_cases_and_a_bond_keeps_its_two_atoms():
     for fact in ":c1 :bond :b0", ":c1 :atom :x0", ":b0 :joins :x3":
         assert asked.forbids(fact)
     assert not asked.forbids(":half :joins :x3")
-    assert not asked.breaches
+    assert not asked.breaches()
