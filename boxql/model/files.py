@@ -1,7 +1,6 @@
 """The files of one model: safetensors for the arrays, N-Triples for the terms, and JSON that describes them."""
 
 import json
-import mmap
 import shutil
 import zlib
 from dataclasses import dataclass
@@ -94,5 +93,9 @@ def _verified(path: Path, *names: str) -> dict[str, Any]:
 
 
 def _checksum(path: Path) -> int:
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return zlib.crc32(content)
+    """In blocks, since a mapped file would count towards the trainer's memory."""
+    checksum = 0
+    with path.open("rb", buffering=0) as file:
+        while block := file.read(1 << 18):
+            checksum = zlib.crc32(block, checksum)
+    return checksum

@@ -70,6 +70,7 @@ class Vocabulary:
 def _long_quad(line: bytes) -> Quad:
     """A folder of the first release may hold an IRI that is too long for the parser."""
     if len(line) <= limits.TRIPLE_BYTES:
-        return next(parse(line, RdfFormat.N_TRIPLES, lenient=True))
+        quad: Quad = next(parse(line, RdfFormat.N_TRIPLES, lenient=True))
+        return quad
     _, kind, iri, _ = line.decode().split(" ")
     return Quad(BlankNode(), NamedNode(kind[1:-1]), NamedNode(iri[1:-1]))
