@@ -30,7 +30,7 @@ def compiled(function: Function) -> Function:
         return cast(Function, numba.njit(**options)(function))
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def prefetch(_: Any, address: Any) -> Any:
     """In compiled code, has the processor start to load the memory at an address. A wrong address does no harm."""
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from lark import Token
 
 from boxql.grammar.hint import Hint, options
-from boxql.grammar.scope import binds, mentions
+from boxql.grammar.scope import binds, certain, mentions, names_an_end
 from boxql.grammar.tree import Path, Tree, body, children, find, has_keyword, invalid, paths, place, position, word
 
 # The rules on the way from a block down to one that it may hold.
@@ -26,6 +26,7 @@ class Negation(NamedTuple):
     path: Path
     shared: tuple[str, ...]
     last: Token
+    as_minus: Tree | None  # the pattern of a NOT EXISTS that is the same, and quicker, as a MINUS
 
 
 def mark_negations(tree: Tree) -> None:
@@ -77,7 +78,16 @@ def _negation(path: Path) -> Negation:
         path += paths(element, "exists")[0][1:]
         shared, last = binds(group) & mentions(element), group.children[-1]
     assert isinstance(last, Token)
-    return Negation(element, path, tuple(sorted(shared)), last)
+    is_same = element.data == "filter" and set() < shared <= certain(group)
+    return Negation(element, path, tuple(sorted(shared)), last, _chain(body(path[-1]), shared) if is_same else None)
+
+
+def _chain(pattern: Tree, shared: set[str]) -> Tree | None:
+    """Plain triples that lead from a constant through further variables. Oxigraph would walk them for every row."""
+    if len(inner := children(pattern)) == 1 and inner[0].data == "group":
+        return _chain(inner[0], shared)
+    is_plain = all(element.data == "triples" for element in inner) and not find(pattern, "repeated")
+    return pattern if is_plain and names_an_end(pattern) and mentions(pattern) > shared else None
 
 
 def after_negations(block: Tree) -> Iterator[Tree]:

@@ -85,6 +85,17 @@ def leading(group: Tree) -> set[str]:
     return found
 
 
+def names_an_end(group: Tree) -> bool:
+    """Whether one of its own triples has an IRI for its subject or object."""
+    for triples in children(group, "triples"):
+        objects = (
+            node for part in children(triples, "properties") for each in children(part) for node in each.children[1:]
+        )
+        if leaves(triples, "IRI") or any(getattr(node, "type", None) == "IRI" for node in objects):
+            return True
+    return False
+
+
 def columns(form: Tree) -> list[str]:
     """What a SELECT or sub-SELECT returns."""
     (select,) = children(form, "select")

@@ -1,7 +1,7 @@
 """Lowers the confidence of rows by the chance that a predicted negation holds for them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, compress
@@ -15,7 +15,7 @@ from boxql.answer.evaluator import Solution
 from boxql.answer.question import Witness
 from boxql.grammar.hint import MINIMUM
 from boxql.grammar.negation import negations
-from boxql.grammar.tree import Tree
+from boxql.grammar.tree import Tree, write
 
 
 class Doubt(NamedTuple):
@@ -38,10 +38,12 @@ class Capture:
         self.replacing: dict[int, str] = {}
         self.columns: list[str] = []
         self._places: list[tuple[int, tuple[str, ...], int]] = []
-        for element, _, shared, last in negations(pattern):
+        for element, _, shared, last, as_minus in negations(pattern):
             # The first column says that the solution came by this branch of a UNION.
             copies = {next(fresh): source for source in ("1", *shared)}
             binds = "".join(f" BIND({source} AS {copy}) " for copy, source in copies.items())
+            if as_minus:
+                self.replacing[id(element)], binds = "FILTER(true)", f" MINUS {write(as_minus)}{binds}"
             text = self.replacing.get(id(last), "}")
             self.replacing[id(last)] = text + binds if element.data == "minus" else binds + text
             self._places.append((id(element), shared, len(self.columns)))
@@ -63,13 +65,19 @@ class Doubts:
 
     ask: Callable[[int, GraphName | None, Table], Mapping[Solution, Row]]
     _found: dict[Doubt, Row | None] = field(default_factory=dict)
+    _expected: list[Collection[Way]] = field(default_factory=list)
+
+    def expect(self, rows: Iterable[Collection[Way]]) -> None:
+        """Has these rows go with the next batch, which saves them a search of their own."""
+        self._expected.extend(rows)
 
     def chances(self, rows: Sequence[Collection[Way]]) -> list[float]:
         """For each row, the chance that one of its ways holds. All that is new goes to the model in one batch."""
         asked: dict[tuple[int, GraphName | None, tuple[str, ...]], list[Doubt]] = defaultdict(list)
-        for doubt in dict.fromkeys(chain.from_iterable(chain.from_iterable(rows))):
+        for doubt in dict.fromkeys(chain.from_iterable(chain(*rows, *self._expected))):
             if doubt not in self._found:
                 asked[doubt[:3]].append(doubt)
+        self._expected.clear()
         for (negation, graph, variables), doubts in asked.items():
             found = self.ask(negation, graph, Table(variables, [doubt.terms for doubt in doubts], listed=False))
             self._found.update((doubt, found.get(doubt.terms)) for doubt in doubts)

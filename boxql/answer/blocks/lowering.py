@@ -20,7 +20,7 @@ from boxql.answer.blocks.predicted import rows_table
 from boxql.answer.blocks.restrictions import restricting
 from boxql.answer.blocks.sieves import matching, may_reject, not_stored
 from boxql.answer.blocks.sources import Sources
-from boxql.answer.blocks.stored import certain, doubted
+from boxql.answer.blocks.stored import Doubted, Stored
 from boxql.answer.dataset import Graph, GraphName, Term
 from boxql.answer.evaluator import Evaluator
 from boxql.answer.question import Entity
@@ -92,16 +92,17 @@ class Lowering:
         # The model itself leaves out the rows that stored links give, but it follows no excluded graph.
         sees_guesses = not block.graph and not self.excluded.isdisjoint(self.evaluator.dataset.default or ())
         wants_keys = bool(sources) and (sees_guesses or not translation.is_all_links)
-        stored = doubted(block, anchors, doubts) if maker.negations else certain(block, anchors, wants_keys=wants_keys)
+        stored = Doubted(block, anchors, doubts) if maker.negations else Stored(block, anchors, wants_keys=wants_keys)
         sources = [replace(source, stored=stored.keys) for source in sources]
         sieves = [not_stored(block, stored.keys)] if stored.keys else []
         if may_reject(block, around, sources):
             sieves.append(matching(block, around, self.evaluator, self.lowered))
         rows, intersecting = best_rows(block, sources, sieves)
-        rows += stored.doubted
+        sure, doubted = stored.split()
+        rows += doubted
         traced = self.trace.column(block, dags, rows, self.evaluator.fresh) if self.trace else None
         predicted = rows_table(self.evaluator, block.columns, rows, block.hint, evidence=True, more=traced)
-        self.lowered[id(block.tree)] = f"{{ {stored.pattern} UNION {{ {predicted} }} }}"
+        self.lowered[id(block.tree)] = f"{{ {sure} UNION {{ {predicted} }} }}"
 
         notices = [f"{pattern} stays exact: {reason}" for pattern, reason in maker.exact]
         notices += [notice for source in sources for notice in source.anchors.notices]

@@ -1,9 +1,9 @@
 """A block's stored solutions: as a pattern that Oxigraph plans well beside the predicted rows, or else as rows."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Set
 from itertools import islice
-from typing import NamedTuple, cast
+from typing import cast
 
 from pyoxigraph import NamedNode, QuerySolutions
 
@@ -17,31 +17,44 @@ from boxql.answer.question import Witness
 from boxql.errors import LimitExceeded
 from boxql.grammar.block import Block
 from boxql.grammar.context import in_graph
-from boxql.grammar.scope import leading, mentions
-from boxql.grammar.tree import Tree, child, children, leaves, place, write
+from boxql.grammar.scope import leading, mentions, names_an_end
+from boxql.grammar.tree import Tree, child, children, place, write
 
 _ONE = "1e0"
 
 
-class Stored(NamedTuple):
-    pattern: str  # of the rows at confidence 1
-    keys: Set[Solution]
-    doubted: Sequence[Row] = ()  # the rows below 1, down to MIN
+class Stored:
+    """`keys` tell which predicted rows are not new. They are fetched only if they are wanted."""
+
+    def __init__(self, block: Block, anchors: Anchors, *, wants_keys: bool) -> None:
+        self._block, self._pattern = block, _pattern(block, anchors)
+        pattern = in_graph(block.graph, self._pattern)
+        self.keys: Set[Solution] = set(anchors.evaluator.distinct(block.keys, pattern) if wants_keys else ())
+
+    def split(self) -> tuple[str, list[Row]]:
+        """A pattern for the rows at confidence 1, and the others down to MIN."""
+        return _pattern(self._block, None) if self._block.in_exists else self._pattern, []
 
 
-def certain(block: Block, anchors: Anchors, *, wants_keys: bool) -> Stored:
-    pattern = _pattern(block, anchors)
-    keys = anchors.evaluator.distinct(block.keys, in_graph(block.graph, pattern)) if wants_keys else ()
-    return Stored(_pattern(block, None) if block.in_exists else pattern, set(keys))
+class Doubted:
+    """The same for a block with predicted negations, which lower the confidence of stored rows."""
 
+    def __init__(self, block: Block, anchors: Anchors, doubts: Doubts) -> None:
+        self._block, self._evaluator, self._doubts = block, anchors.evaluator, doubts
+        self._ways = _ways(block, anchors)
+        self.keys: Set[Solution] = self._ways.keys()
+        doubts.expect(self._ways.values())
 
-def doubted(block: Block, anchors: Anchors, doubts: Doubts) -> Stored:
-    """Of a block with predicted negations, which lower the confidence of stored rows."""
-    rows = _rows(block, anchors, doubts)
-    sure = [row for row in rows if row.confidence == 1]
-    table = rows_table(anchors.evaluator, block.columns, sure, block.hint, evidence=False)
-    lowered = [row for row in rows if block.hint.minimum <= row.confidence < 1]
-    return Stored(f"{{ {table} }}", {row.terms for row in rows}, lowered)
+    def split(self) -> tuple[str, list[Row]]:
+        block, ways = self._block, self._ways
+        rows = self._doubts.discounted(
+            [Row(terms, 1.0, _no_assumption, 0) for terms in ways], [*map(set, ways.values())]
+        )
+        if not block.is_distinct:
+            rows = [row for row in rows for _ in ways[row.terms]]
+        sure = [row for row in rows if row.confidence == 1]
+        table = rows_table(self._evaluator, block.columns, sure, block.hint, evidence=False)
+        return f"{{ {table} }}", [row for row in rows if block.hint.minimum <= row.confidence < 1]
 
 
 def _pattern(block: Block, anchors: Anchors | None) -> str:
@@ -60,8 +73,8 @@ def _pattern(block: Block, anchors: Anchors | None) -> str:
     return f"{{ SELECT {'DISTINCT' * block.is_distinct} {' '.join(block.columns)} {confidence} {pattern} }}"
 
 
-def _rows(block: Block, anchors: Anchors, doubts: Doubts) -> list[Row]:
-    """A row is there as often as it is stored."""
+def _ways(block: Block, anchors: Anchors) -> dict[Solution, list[Way]]:
+    """For each stored row, one for each of its solutions."""
     capture, width = Capture(block.group, anchors.evaluator.fresh), len(block.columns)
     start = {id(block.group.children[0]): "{" + _selection(block.group, anchors)}
     pattern = in_graph(block.graph, write(block.group, replacing=start | capture.replacing))
@@ -81,8 +94,7 @@ def _rows(block: Block, anchors: Anchors, doubts: Doubts) -> list[Row]:
         if block.graph_variable:
             graph = cast(GraphName, solution[block.columns.index(block.graph_variable)])
         ways[solution[:width]].append(capture.way(solution[width:], graph))
-    rows = doubts.discounted([Row(terms, 1.0, _no_assumption, 0) for terms in ways], [*map(set, ways.values())])
-    return rows if block.is_distinct else [row for row in rows for _ in ways[row.terms]]
+    return ways
 
 
 def _no_assumption(_: int) -> Witness:
@@ -101,15 +113,5 @@ def groups_using(pattern: Tree, variables: set[str]) -> Iterator[Tree]:
 def _selection(group: Tree, anchors: Anchors) -> str:
     """The union with predicted rows hides the context from Oxigraph's planner, so its bindings are passed in."""
     variables = leading(group)
-    table = anchors.narrowest(variables, variables, CHEAP if _has_constant(group) else limits.ANCHORS)
+    table = anchors.narrowest(variables, variables, CHEAP if names_an_end(group) else limits.ANCHORS)
     return f" {anchors.evaluator.table(table.variables, table.rows)}" if table else ""
-
-
-def _has_constant(group: Tree) -> bool:
-    for triples in children(group, "triples"):
-        objects = (
-            node for part in children(triples, "properties") for each in children(part) for node in each.children[1:]
-        )
-        if leaves(triples, "IRI") or any(getattr(node, "type", None) == "IRI" for node in objects):
-            return True
-    return False

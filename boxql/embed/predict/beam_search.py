@@ -181,7 +181,7 @@ class BeamSearch:
 
     def _follow(self, sources: Bindings, relations: Ids) -> Bindings:
         """What stored and entailed facts lead to."""
-        entities, ways = self.links.graph.entities, []
+        entities, ways = self.links.graph.entities, list[Bindings]()
         lane, source = np.divmod(sources.key, entities)
         for follow, fact in ((self.links.stored, STORED_FACT), (self.links.entailed, ENTAILED_FACT)):
             step, reached = follow(source, relations[lane])

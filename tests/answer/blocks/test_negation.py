@@ -35,6 +35,7 @@ def about_films(rng):
             f"?x :genre :{genre}",
             f"?x :actor :person{actor}",
             f"?x :director/:knows :person{actor}",
+            f"?x :actor ?actor{actor} . ?actor{actor} :knows :person{actor}",
             f"?x :genre :{genre} ; :director :person{director}",
             f"{{ ?x :genre :{genre} }} UNION {{ ?x :director :person{director} }}",
             f"?x :genre :{genre} ; :year ?year{actor} FILTER(?year{actor} > 1980)",
@@ -42,7 +43,7 @@ def about_films(rng):
     )
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(20))
 def test_a_row_is_multiplied_by_the_chance_that_the_inner_pattern_is_false(films, seed):
     rng = random.Random(seed)
     kept, barred = about_films(rng), about_films(rng)
