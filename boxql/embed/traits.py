@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from boxql.embed.compiled import compiled
 from boxql.embed.graph import Graph, Ids, places, spans, spread
-from boxql.embed.statistics import Statistics
 
 # An entity is known by no more traits than this, which bounds the work.
 MOST, MOST_LINKS = 96, 64
@@ -22,14 +21,13 @@ class Traits(NamedTuple):
     are_links: bool = False
 
     @classmethod
-    def of_links(cls, graph: Graph, statistics: Statistics) -> Self:
+    def of_links(cls, graph: Graph, columns: NDArray[np.int32]) -> Self:
         """Trait t is "being a neighbour in slot t". A hub keeps a few of each of its slots."""
         entity, sizes = graph.slots()[0], np.diff(graph.first_edge)
         quota = np.where(graph.degrees > MOST_LINKS, MOST_LINKS // np.diff(graph.first_slot).clip(min=1) + 2, MOST)
         kept = np.minimum(sizes, quota[entity])
         edges = spans(graph.first_edge[:-1], graph.first_edge[:-1] + kept)[1]
         first_trait = np.r_[0, kept.cumsum()][graph.first_slot]
-        columns = statistics.columns_of_slots(graph)
         return cls(first_trait, graph.mirror[edges], graph.first_edge, graph.neighbour, columns, are_links=True)
 
     @classmethod

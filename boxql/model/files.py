@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -22,6 +21,7 @@ from boxql.model.card import FORMAT, OTHER_RELEASE
 from boxql.model.contents import Contents
 from boxql.model.methods import box_class
 from boxql.model.vocabulary import Vocabulary
+from boxql.store.checksums import of_file
 
 MANIFEST, TERMS, SERVING, RESUMING = "model.json", "terms.nt", "serving.safetensors", "resuming.safetensors"
 
@@ -59,8 +59,8 @@ class Saved:
             except SafetensorError as error:
                 raise OSError(str(error)) from error
             shutil.copymode(path / TERMS, path / name)  # safetensors lets only the owner read
-        checksums = {name: _checksum(path / name) for name in (TERMS, SERVING, RESUMING)}
-        manifest = {"model": model, **_reading(*available(self.text)), "crc32": checksums}
+        checksums = {name: of_file(path / name) for name in (TERMS, SERVING, RESUMING)}
+        manifest = {"model": model, **_reading(*available(self.text)), "checksums": checksums}
         (path / MANIFEST).write_text(json.dumps(manifest, indent=1))
 
 
@@ -82,7 +82,7 @@ def _verified(path: Path, *names: str) -> dict[str, Any]:
         if any(manifest.get(key) != value for key, value in expected.items()):
             raise NoModel(OTHER_RELEASE)
         for name in names:
-            if _checksum(path / name) != manifest["crc32"][name]:
+            if of_file(path / name) != manifest["checksums"][name]:
                 raise ValueError(f"{name} has changed since it was written")
         return manifest
     except PermissionError as error:
@@ -90,12 +90,3 @@ def _verified(path: Path, *names: str) -> dict[str, Any]:
     except (OSError, ValueError, KeyError, TypeError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise NoModel(f"The model {path.name} is damaged ({cause}). The RDF is safe: run `boxql train`.") from error
-
-
-def _checksum(path: Path) -> int:
-    """In blocks, since a mapped file would count towards the trainer's memory."""
-    checksum = 0
-    with path.open("rb", buffering=0) as file:
-        while block := file.read(1 << 18):
-            checksum = zlib.crc32(block, checksum)
-    return checksum

@@ -20,7 +20,7 @@ _KNOWN_FILES = 10_000
 def of_snapshot(path: Path, earlier: Mapping[str, str]) -> dict[str, str]:
     """Shared files keep their earlier checksums, so that damage to them is never taken for their content."""
     names = [name for name in os.listdir(path) if name.endswith(SHARED) or name.startswith(_OTHERS)]
-    return {name: (name.endswith(SHARED) and earlier.get(name)) or _checksum(f"{path}/{name}") for name in names}
+    return {name: (name.endswith(SHARED) and earlier.get(name)) or of_file(f"{path}/{name}") for name in names}
 
 
 def fault(path: Path, checksums: Mapping[str, str], *, again: bool = False) -> str | None:
@@ -32,7 +32,7 @@ def fault(path: Path, checksums: Mapping[str, str], *, again: bool = False) -> s
             return f"{name} is missing"
         key = (name, state.st_dev, state.st_ino, state.st_size, state.st_mtime_ns)
         if again or _known.get(key) != checksum:
-            if _checksum(file) != checksum:
+            if of_file(file) != checksum:
                 return f"{name} has changed since it was written"
             if len(_known) > _KNOWN_FILES:
                 _known.clear()
@@ -41,7 +41,7 @@ def fault(path: Path, checksums: Mapping[str, str], *, again: bool = False) -> s
     return None
 
 
-def _checksum(path: str) -> str:
+def of_file(path: str | Path) -> str:
     digest = xxh3_64()
     with open(path, "rb", buffering=0) as file:
         while block := file.read(_BLOCK):

@@ -84,7 +84,7 @@ class Peers:
 
     def __init__(self, material: Material) -> None:
         graph, traits = self._graph, self._traits = material.graph, self.traits(material)
-        self._statistics, self._columns = material.statistics, material.statistics.columns_of_slots(graph)
+        self._statistics, self._columns = material.statistics, material.columns
         self._pad = PerThread(
             lambda: Pad(
                 np.zeros(len(traits.column), np.uint8),
@@ -119,6 +119,8 @@ class Peers:
         members, count, askers, example = _count(self._graph, self._traits, trait, entity, relation, answer)
         (shared, facts), claim = self.trait(trait, entity), having(relation, Name("entity", answer))
         others = f" of the {members:,} others that ", *shared
+        if any(answer in fact[::2] for fact in facts):
+            return None  # A link between the two ends is a path, and is cited as one.
         if kind == FOR and count > 1:
             facts += (*self.trait(trait, example)[1], edge_fact(example, relation, answer))
             rule = "things that ", *shared, " also ", *claim
@@ -133,7 +135,7 @@ class Peers:
         return None
 
     def traits(self, material: Material) -> Traits:
-        return Traits.of_links(material.graph, material.statistics)
+        return Traits.of_links(material.graph, material.columns)
 
     def trait(self, trait: int, entity: int) -> tuple[Phrase, tuple[tuple[int, int, int], ...]]:
         """A trait in words, and the facts by which the entity has it."""
@@ -289,7 +291,9 @@ def _weigh_traits(
     """For each trait, how many of its other members there are, have any answer, and have this one."""
     askers, of_answer = (slot_edges(graph, slot), columns[slot]) if slot != NOBODY else ((0, 0), -1)
     is_asker, has_any = find_edge(graph, askers, end.entity) >= 0, has_relation(graph, end.entity, end.relation)
-    others = askers[1] - askers[0] - is_asker - (other.hidden != NOBODY and other.hidden != end.entity)
+    others = (
+        askers[1] - askers[0] - is_asker - (other.hidden != end.entity and find_edge(graph, askers, other.hidden) >= 0)
+    )
     all_seen, marked = askers[1] - askers[0] <= ASKERS, askers[1] - askers[0] <= MARKED
     if marked and not all_seen:
         for edge in range(askers[0], askers[1]):
@@ -302,7 +306,7 @@ def _weigh_traits(
     of.lift = of.drop = 0.2  # so that next to nothing is not told from nothing
     weights, strongest, oddest = 0.0, 0.0, EXPECTED
     start, stop = edge_range(graph, end.entity, end.relation)
-    has_none = stop - start == (end.hidden != NOBODY)
+    has_none = stop - start == (find_edge(graph, (start, stop), end.hidden) >= 0)
     for row in range(own):
         trait, weight = pad.own[row], pad.weight[row]
         (start, stop), column = members_of(traits, trait), traits.column[trait]

@@ -41,6 +41,8 @@ FEATURES = fields(
 )
 # The most words that a reason cites, and how rare each must be.
 CITED, TELLING = 4, 0.1
+# A word is no reason if a smaller share of the others that have it have the answer.
+FAINT = 0.25
 
 
 def _text(material: Material) -> Text:
@@ -56,8 +58,10 @@ class WordPeers(Peers):
         return ("have ", Name("word", trait, entity)), ()
 
     def reasons(self, ends: Records) -> Iterator[tuple[int, Reason]]:
-        """Among so many words, some always speak against a fact by chance."""
-        return ((number, reason) for number, reason in super().reasons(ends) if reason.supports)
+        """Among so many words, some always speak against a fact, or faintly for it, by chance."""
+        return (
+            (number, reason) for number, reason in super().reasons(ends) if reason.supports and reason.strength >= FAINT
+        )
 
 
 class SpellingPeers(Peers):

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+from numpy.typing import NDArray
+
 from boxql.embed.boxes.index import BoxIndex
 from boxql.embed.boxes.model import BoxModel
 from boxql.embed.evidence.rule_mining import Rules
@@ -19,6 +22,11 @@ class Material:
     rules: Rules
     boxes: BoxModel
     index: BoxIndex
+
+    @cached_property
+    def columns(self) -> NDArray[np.int32]:
+        """For each slot, its place in `Statistics.together`, or -1."""
+        return self.statistics.columns_of_slots(self.graph)
 
     @cached_property
     def present(self) -> Flags:

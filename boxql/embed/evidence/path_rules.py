@@ -46,6 +46,8 @@ FEATURES = fields(
 )
 # How many neighbours are tried: at the first step of a path of three, and where two slots are compared.
 FIRST_STEPS, COMPARED = 6, 16
+# A path through an entity with more links than this is a cheap analogy. It is cited only if it holds this often.
+HUB, CONVINCING = 100, 0.7
 
 
 class Slots(NamedTuple):
@@ -81,6 +83,10 @@ class PathRules:
                 nodes = [source, *between[: len(body) - 1], target]
                 facts = tuple(map(edge_fact, nodes, body, nodes[1:]))
                 hits, reached = self._rules.counts[rule]
+                slots = self._graph.first_slot
+                degrees = [np.diff(self._graph.first_edge[slots[node : node + 2]])[0] for node in nodes[1:-1]]
+                if max(degrees, default=0) > HUB and hits < CONVINCING * reached:
+                    continue
                 path = _path([Name("entity", node) for node in nodes], body)
                 text = (*path, f", a path that holds in {hits:,} of {reached:,} cases checked")
                 variables = ["?x", *["?a", "?b"][: len(body) - 1], "?y"][:: -1 if relation & 1 else 1]

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from boxql.embed.compiled import compiled
 from boxql.embed.evidence.material import Material
 from boxql.embed.evidence.source import (
     NOBODY,
     Name,
+    Phrase,
     Proposals,
     Reason,
     Records,
@@ -26,6 +28,7 @@ from boxql.embed.graph import (
     Ids,
     edge_range,
     find_edge,
+    find_slot,
     slot_edges,
     slot_size,
 )
@@ -40,6 +43,8 @@ FEATURES = fields(
     "most_having",
     "mean_having",
     "fewest_lacking",
+    "least_with_answer",  # and that have this very answer, if it is a common one
+    "most_with_answer",
     "links_to_other_end",
     "askers",  # entities that have the relation
     "answers_each",
@@ -55,6 +60,7 @@ class Usage:
 
     def __init__(self, material: Material) -> None:
         self._graph, self._statistics = material.graph, material.statistics
+        self._columns = material.columns
 
     def propose(self, sources: Ids, relations: Ids, k: int) -> list[Proposals]:
         return []
@@ -63,40 +69,58 @@ class Usage:
         return rescaled(as_columns(self._measure(ends)[0], len(ends) // 2))
 
     def reasons(self, ends: Records) -> Iterator[tuple[int, Reason]]:
-        features, unlikeliest = self._measure(ends)
-        together, column = self._statistics.together, self._statistics.column
-        for row, (entity, relation, *_) in enumerate(ends.tolist()):
-            stored, other, own = int(features["stored"][row]), int(unlikeliest[row]), Name("entity", entity)
-            if 0 < stored < MANY:
-                askers = self._statistics.askers[relation]
-                some = askers[0] - askers[1:stored].sum()
-                if some >= ENOUGH and (more := some - askers[stored]) < RARE * some:
-                    noun = Name("property", relation >> 1)
-                    what = (" is ", noun, f" of {stored}") if relation & 1 else (f" has {stored} ", noun)
-                    text = own, *what, f" already, and {more:,} of {some:,} such things go beyond that"
-                    rule = "one ", noun, " too many" if not relation & 1 else " of too many"
-                    yield row // 2, Reason(False, 1 - (more + 1) / (some + 2), text, rule)
-            elif not stored and other != NOBODY:
-                some, both = together[column[other], [column[other], column[relation]]]
-                if ENOUGH <= some < self._graph.entities / 2 and both < RARE * some:
-                    text = f"{both:,} of the {some:,} things that ", *having(other), ", like ", own, ", "
-                    rule = "few that ", *having(other), " ", *having(relation)
-                    yield row // 2, Reason(False, 1 - (both + 1) / (some + 2), (*text, *having(relation)), rule)
+        (features, oddest), rows = self._measure(ends), ends.tolist()
+        for row, (entity, relation, *_) in enumerate(rows):
+            stored, own = int(features["stored"][row]), Name("entity", entity)
+            other, column = oddest[row, int(stored > 0)].tolist()
+            claim = having(relation, Name("entity", rows[row ^ 1][0]) if stored else None)
+            for reason in (self._too_many(own, relation, stored), self._seldom_with(own, other, column, claim)):
+                if reason:
+                    yield row // 2, reason
+
+    def _too_many(self, entity: Name, relation: int, stored: int) -> Reason | None:
+        askers, noun = self._statistics.askers[relation], Name("property", relation >> 1)
+        some = askers[0] - askers[1:stored].sum()
+        if not 0 < stored < MANY or some < ENOUGH or (more := some - askers[stored]) >= RARE * some:
+            return None
+        what = (" is ", noun, f" of {stored}") if relation & 1 else (f" has {stored} ", noun)
+        text = entity, *what, f" already, and {more:,} of {some:,} such things go beyond that"
+        rule = ("it is ", noun, " of too many") if relation & 1 else ("one ", noun, " too many")
+        return Reason(False, 1 - (more + 1) / (some + 2), text, rule)
+
+    def _seldom_with(self, entity: Name, other: int, column: int, claim: Phrase) -> Reason | None:
+        """Few of the entities that have the other relation have what this column of the statistics stands for."""
+        if other == NOBODY:
+            return None
+        theirs, together = self._statistics.column[other], self._statistics.together
+        some, both = together[theirs, [theirs, column]]
+        usual = together[column, column] / self._graph.entities
+        if not ENOUGH <= some < self._graph.entities / 2 or both >= min(RARE, usual) * some:
+            return None
+        text = f"{both:,} of the {some:,} things that ", *having(other), ", like ", entity, ", ", *claim
+        return Reason(False, 1 - (both + 1) / (some + 2), text, ("few that ", *having(other), " ", *claim))
 
     def _measure(self, ends: Records) -> tuple[Records, Ids]:
-        """The features of each end, and the relation of its entity that least often goes with this one."""
-        features, unlikeliest = np.zeros(len(ends), FEATURES), np.full(len(ends), NOBODY)
-        _describe(self._graph, self._statistics, ends, features, unlikeliest)
-        return features, unlikeliest
+        """The features of each end. And its other relation that least often goes with any answer, and with this one.
+
+        Each of those comes with the column of the statistics that it was compared with.
+        """
+        features, oddest = np.zeros(len(ends), FEATURES), np.full((len(ends), 2, 2), NOBODY)
+        _describe(self._graph, self._statistics, self._columns, ends, features, oddest)
+        return features, oddest
 
 
 @compiled
-def _describe(graph: Graph, statistics: Statistics, ends: Records, features: Records, unlikeliest: Ids) -> None:
+def _describe(
+    graph: Graph, statistics: Statistics, columns: NDArray[np.int32], ends: Records, features: Records, oddest: Ids
+) -> None:
     for row in range(len(ends)):
         end, of, own = ends[row], features[row], statistics.column[ends[row].relation]
         start, stop = edge_range(graph, end.entity, end.relation)
         of.stored = stop - start - (find_edge(graph, (start, stop), end.hidden) >= 0)
-        of.least_having = of.fewest_lacking = 1
+        of.least_having = of.fewest_lacking = of.least_with_answer = 1
+        askers, found = find_slot(graph, ends[row ^ 1].entity, end.relation ^ 1)
+        answer, has_it = columns[askers] if found else -1, find_edge(graph, (start, stop), ends[row ^ 1].entity) >= 0
         first, judged = graph.first_slot[end.entity], 0
         for slot in range(first, min(graph.first_slot[end.entity + 1], first + WIDEST)):
             relation = graph.slot_key[slot] - end.entity * len(graph.loops)
@@ -110,10 +134,15 @@ def _describe(graph: Graph, statistics: Statistics, ends: Records, features: Rec
                 some, both = statistics.together[other, other] - 1, statistics.together[own, other] - (start < stop)
                 share, lacking = (max(both, 0) + 0.5) / (max(some, 0) + 1), (max(some - both, 0) + 1) / (some + 3)
                 if share < of.least_having:
-                    of.least_having, unlikeliest[row] = share, relation
+                    of.least_having, oddest[row, 0, 0], oddest[row, 0, 1] = share, relation, own
                 of.most_having, of.fewest_lacking = max(of.most_having, share), min(of.fewest_lacking, lacking)
                 of.mean_having += share
                 judged += 1
+                if answer >= 0:
+                    share = (max(statistics.together[answer, other] - has_it, 0) + 0.5) / (max(some, 0) + 1)
+                    of.most_with_answer = max(of.most_with_answer, share)
+                    if share < of.least_with_answer:
+                        of.least_with_answer, oddest[row, 1, 0], oddest[row, 1, 1] = share, relation, answer
         of.mean_having /= max(judged, 1)
         of.one_more = statistics.one_more[end.relation, int(of.stored)] if 0 < of.stored < MANY else of.stored
         of.askers = statistics.askers[end.relation, 0]

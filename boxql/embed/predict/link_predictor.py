@@ -91,7 +91,7 @@ class LinkPredictor:
             part = facts[start : start + FACTS_AT_ONCE]
             features = torch.from_numpy(self.fair_features(self.ends(part)))
             found[start : start + len(part)] = self.auditor.soundness(features, torch.tensor(part[:, 1])).numpy()
-        return found.clip(max=ENTAILED)
+        return ENTAILED * found
 
     def reasons(self, facts: Ids) -> list[list[Reason]]:
         """For each fact, what speaks for it and against it, the strongest first."""

@@ -12,7 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from boxql.embed.budget import Stage
 from boxql.embed.columns import stacked, taken
 from boxql.embed.evidence.source import NOBODY
-from boxql.embed.graph import Graph, Ids
+from boxql.embed.graph import Ids
 from boxql.embed.predict.link_predictor import FACTS_AT_ONCE, LinkPredictor
 from boxql.embed.train.loop import fit_network
 from boxql.embed.train.run import Run
@@ -21,9 +21,11 @@ from boxql.embed.train.run import Run
 MOST_FACTS, KEPT_BACK = 200_000, 0.1
 EPOCHS, FEWEST_STEPS, BATCH, RATE = 6, 100, 512, 6e-3
 # This share of the slips takes a true fact's place. The others stand beside it.
-REPLACING = 0.25
+REPLACING = 0.33
+# This share has an end that is of any kind, or that occurs nowhere else, as a mistyped IRI does.
+STRAY = 0.08
 # The share of wrong facts: the least that is assumed, and the most. It is measured on this share of the slips.
-FEWEST_SLIPS, MOST_SLIPS, PLAINEST = 0.0005, 0.2, 0.3
+FEWEST_SLIPS, MOST_SLIPS, PLAINEST = 0.002, 0.2, 0.3
 # From this share of wrong facts up, all facts are checked, and those less sound than this are not learned from.
 NOISY, DOUBTED = 0.01, 0.3
 
@@ -68,20 +70,20 @@ def find_doubted(run: Run, stage: Stage) -> None:
 
 
 def _labelled(links: LinkPredictor, by_predicate: Ids, first: Ids, job: tuple[Ids, np.random.Generator]) -> Labelled:
-    """A slip is a stored fact with one end from another fact of its predicate, so it looks right."""
+    """A slip is mostly a stored fact with one end from another fact of its predicate, so it looks right."""
     facts, rng = job
     rows, end = np.arange(len(facts)), rng.integers(2, size=len(facts))
     slips, hidden = facts.copy(), np.full((len(facts), 2), NOBODY)
     slips[rows, 2 * end] = by_predicate[rng.integers(first[facts[:, 1]], first[facts[:, 1] + 1]), 2 * end]
     hidden[rows, 1 - end] = np.where(rng.random(len(facts)) < REPLACING, facts[rows, 2 * end], NOBODY)
-    false = _is_new(links.graph, slips)
-    both = np.concatenate([facts, slips[false]])
-    features = links.fair_features(links.ends(both, np.concatenate([facts[:, ::-2], hidden[false]])))
+    stray, graph = np.flatnonzero(rng.random(len(facts)) < STRAY), links.graph
+    entities = graph.slot_key[rng.integers(len(graph.slot_key), size=len(stray))] // graph.relations
+    slips[stray, 2 * end[stray]] = entities
+    hidden[stray, end[stray]] = graph.neighbour[graph.first_edge[graph.first_slot[entities]]]
+    false = np.flatnonzero(~graph.has(slips) & (slips[:, 0] != slips[:, 2]))
+    both, tied = np.concatenate([facts, slips[false]]), np.r_[np.zeros(len(facts), bool), np.isin(false, stray)]
+    features = links.fair_features(links.ends(both, np.concatenate([facts[:, ::-2], hidden[false]]), tied))
     return Labelled(torch.from_numpy(features).half(), torch.tensor(both[:, 1]), torch.arange(len(both)) >= len(facts))
-
-
-def _is_new(graph: Graph, facts: Ids) -> Ids:
-    return np.flatnonzero(~graph.has(facts) & (facts[:, 0] != facts[:, 2]))
 
 
 def _share_of_slips(of_slips: Tensor, of_stored: Tensor) -> float:

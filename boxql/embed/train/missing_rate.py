@@ -12,12 +12,14 @@ from boxql.embed.graph import Flags, Floats, Graph, Ids, rank_in_group
 from boxql.embed.statistics import Statistics
 from boxql.embed.train.twins import Twins
 
-# Missing facts for each stored one: the least that is assumed, and the most. More cannot be told from meant gaps.
-LEAST, MOST = 0.002, 1 / 9
+# Missing facts for each stored one: the least that is assumed, and what is assumed of a graph with no regular part.
+LEAST, USUAL = 0.002, 1 / 9
 # A predicate has a say if its cleanest cell has this many facts, and no more than this many gaps for each.
 ENOUGH, CLEAN = 20, 0.3
 # A cell is judged by its gaps plus about this many standard errors.
 CAUTION = 2
+# How often the entities are halved anew.
+TRIES = 3
 # Two relations that share this much of their facts go missing together, so neither tells of the other's gaps.
 TIED = 0.05
 # Within a cell, a kind of entity lacks a fact on purpose if it has this many gaps, at this many times the cell's rate.
@@ -26,16 +28,18 @@ MEANT_GAPS, MEANT_RATE = 2, 3
 
 def missing_odds(graph: Graph, twins: Twins, rng: np.random.Generator) -> Floats:
     """For each predicate, the missing facts for each stored one."""
-    gaps, facts = _cleanest_cells(graph, twins, rng)
+    tries = _cleanest_cells(graph, twins, rng)
+    gaps, facts = tries.mean(1)
     speaks = (facts >= ENOUGH) & (gaps <= CLEAN * facts)
-    overall = _typical(gaps[speaks], facts[speaks]) if speaks.any() else MOST
-    # A predicate departs from the others only as far as its own gaps prove.
-    least = np.where(speaks, (np.sqrt(gaps) - CAUTION / 2).clip(min=0) ** 2 / (facts + 1e-9), 0)
-    return np.clip(overall, least * (least <= MOST), _at_most(gaps, facts)).clip(LEAST, MOST)
+    overall = _typical(gaps[speaks], facts[speaks]) if speaks.any() else USUAL
+    # A predicate departs from the others, and a graph from the usual, only as far as its own gaps prove.
+    at_least, at_most = _at_least(*tries).min(0) * speaks, _at_most(gaps, facts)
+    overall = min(overall, max(USUAL, _at_least(gaps, facts)[at_most.argmin()] * speaks[at_most.argmin()]))
+    return np.clip(overall, at_least * (at_least <= USUAL), at_most).clip(min=LEAST)
 
 
 def _cleanest_cells(graph: Graph, twins: Twins, rng: np.random.Generator) -> Floats:
-    """[2, predicates] the gaps in each one's cleanest cell, and the facts whose loss would have left such a gap."""
+    """[2, TRIES, predicates] the gaps in a cleanest cell, and the facts whose loss would have left such a gap."""
     statistics = Statistics.of(graph)
     has, (relation, constant) = statistics.memberships(graph), statistics.meanings()
     tied = sparse.csr_array(twins.shares + twins.shares.T)[relation][:, relation].toarray() > TIED
@@ -43,9 +47,9 @@ def _cleanest_cells(graph: Graph, twins: Twins, rng: np.random.Generator) -> Flo
     telling = apart | ~tied & (relation[:, None] != relation)
     alone = statistics.memberships(graph, _could_be_emptied(graph))
     by_trait, alone_by_trait = has.tocsc(), alone.tocsc()
-    half = rng.random(graph.entities) < 0.5
-    found, columns = np.zeros((2, graph.relations // 2)), np.arange(len(relation))
-    for choosing in (half, ~half):
+    halves = rng.random((TRIES, graph.entities)) < 0.5
+    found, columns = np.zeros((2, TRIES, graph.relations // 2)), np.arange(len(relation))
+    for number, choosing in enumerate([*halves, *~halves]):
         bounds = _bounds(has[choosing], alone[choosing], telling)
         cell = bounds.argmin(0)
         bounds = bounds[cell, columns]
@@ -53,7 +57,7 @@ def _cleanest_cells(graph: Graph, twins: Twins, rng: np.random.Generator) -> Flo
             members = _members(by_trait, cell[trait])
             gap, lone = ~np.isin(members, _members(by_trait, trait)), np.isin(members, _members(alone_by_trait, trait))
             counted = ~choosing[members] & ~_meant(has[members], gap, choosing[members], telling[:, trait])
-            found[:, relation[trait] >> 1] += gap[counted].sum(), lone[counted].sum()
+            found[:, number % TRIES, relation[trait] >> 1] += gap[counted].sum(), lone[counted].sum()
     return found
 
 
@@ -87,6 +91,11 @@ def _bounds(has: sparse.csr_array, alone: sparse.csr_array, telling: Flags) -> F
 
 def _at_most(gaps: Floats, facts: Floats) -> Floats:
     bound: Floats = (np.sqrt(gaps + 1) + CAUTION / 2) ** 2 / (facts + 1e-9)
+    return bound
+
+
+def _at_least(gaps: Floats, facts: Floats) -> Floats:
+    bound: Floats = (np.sqrt(gaps) - CAUTION / 2).clip(min=0) ** 2 / (facts + 1e-9)
     return bound
 
 
