@@ -40,6 +40,8 @@ BEAM, BEAM_DEPTH = 3, 0.2
 WIDE_BEAM, LIKELY_GAP = 8, 0.5
 # Entities that are scored: at least at the target, and at an inner variable.
 SHORTLIST, INNER_SHORTLIST = 48, 32
+# Where no more than this many can be answers, a lone query has them all scored, and so misses none.
+FEW = 256
 # How many predicted bindings of an inner variable have their stored facts followed. Stored bindings always have.
 FOLLOWED = 128
 # While the end of its shortlist is this likely, a query has many answers to find, and up to this many are scored.
@@ -95,7 +97,7 @@ class BeamSearch:
         """
         everyone = self.links.graph.entities if allowed is None else len(allowed)
         wanted, pending, parts = min(top + top // 4, everyone), np.arange(len(queries)), []
-        k = max(SHORTLIST, 0 if minimum else wanted)
+        k = max(SHORTLIST, 0 if minimum else wanted, everyone * (everyone <= FEW and len(queries) < GLANCE))
         hope = HOPE * minimum * (len(queries) >= GLANCE and allowed is None)
         while len(pending):
             reached = self.reach(queries[pending], k, allowed, hope=hope)

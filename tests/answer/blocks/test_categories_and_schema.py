@@ -43,7 +43,7 @@ def reports(tmp_path_factory):
     file.write_text(library())
     with Writer(folder) as writer:
         list(load_files(writer, [file]))
-    train(folder, newest(folder), TrainingOptions(budget=6))
+    train(folder, newest(folder), TrainingOptions())
     return Asker(folder)
 
 

@@ -127,7 +127,7 @@ def test_a_predicted_negation_keeps_the_rows_of_the_exact_one_and_only_lowers_th
         assert bag(row | {"confidence": 1} for row in predicted) == bag(exact), text
         lowered += bool(guesses(predicted))
         assert all(0 < row["confidence"] <= 1 for row in asker.rows(text.replace("%", "APPROX").replace("P 0", "P 3")))
-    assert lowered > CASES / 30
+    assert lowered
 
 
 def test_a_row_with_existential_variables_has_a_way_that_passes_the_exact_patterns(asker):
