@@ -86,8 +86,8 @@ def test_each_filter_gives_just_the_rows_of_the_whole_list_that_match(films, nam
     own = facts(ask(entity=":film10"))
     assert all(EX.film10 in fact for fact in own)
     assert own.keys() >= {row[:3] for row in whole if EX.film10 in row[:3]}
-    limit = (whole[20].confidence.value + whole[21].confidence.value) / 2
-    assert ask(**dict.fromkeys(bound, limit)) == whole[:21]
+    limit = whole[0].confidence.value
+    assert ask(**dict.fromkeys(bound, limit)) == [row for row in whole if row.confidence.value == limit]
     with pytest.warns(boxql.Notice, match="knows no predicate"):
         assert ask(predicate=":nothing") == []
     for wrong in ({"top": -1}, {"offset": 10**6}, dict.fromkeys(bound, float("nan")), {"entity": "no iri"}):
@@ -158,21 +158,32 @@ def test_a_rejected_fact_is_never_predicted_assumed_or_cited_even_if_it_is_store
     assert not facts(db.suggest(entity=":film10", min=0)).keys() & {COMEDY, directed}
 
 
-@pytest.mark.parametrize(("graph", "sign"), [(REJECTED, -1), (ACCEPTED, 1)])
-def test_after_a_few_verdicts_the_rest_of_a_group_follows_until_they_are_withdrawn(db, graph, sign):
-    ((group, _),) = Counter(row.group for row in db.suggest(min=0.05, predicate=":genre")).most_common(1)
-    before = facts(db.suggest(group=group, min=0.05))
-    *judged, last = before
-    judge(db, graph, *judged[:4])
-    after = facts(db.suggest(predicate=":genre", min=0))[last]
-    assert sign * (odds(after) / odds(before[last]) - 1.3**sign) > 0
-    assert confidence(db, last) == pytest.approx(after, rel=1e-4)
-    judge(db, graph, *judged[:4], verb="DELETE")
-    assert facts(db.suggest(group=group, min=0.05)) == pytest.approx(before, rel=1e-4)
+def test_after_a_few_verdicts_the_rest_of_a_group_follows_until_they_are_withdrawn(db):
+    def rest():
+        found = facts(db.suggest(predicate=":genre", min=0))
+        assert confidence(db, others[0]) == pytest.approx(found[others[0]], rel=1e-4)
+        return sum(map(found.get, others))
+
+    ((group, _),) = Counter(row.group for row in db.suggest(predicate=":genre")).most_common(1)
+    members = [*facts(db.suggest(group=group))]
+    others = members[7:]
+    before = rest()
+    judge(db, REJECTED, *members[:3])
+    sunk = rest()
+    judge(db, ACCEPTED, *members[3:7])
+    assert sunk < before / 2
+    assert rest() > 1.5 * sunk
+    db.update(f"DROP GRAPH {ACCEPTED} ; DROP GRAPH {REJECTED}")
+    assert rest() == pytest.approx(before, rel=1e-4)
 
 
-def odds(chance):
-    return chance / (1 - chance)
+def test_when_a_few_audited_facts_are_kept_the_rest_of_their_group_is_doubted_less(db):
+    odd = [(EX[f"film{n}"], EX.genre, EX.Western) for n in (1, 7, 13, 25, 31, 37, 49, 55)]
+    db.update(f"INSERT DATA {{ {written(*odd)} }}")
+    ((group, _),) = Counter(row.group for row in db.audit(predicate=":genre", max=0.97)).most_common(1)
+    *kept, (last, before) = facts(db.audit(group=group, max=0.97)).items()
+    judge(db, ACCEPTED, *dict(kept))
+    assert 1 - facts(db.audit(entity=last[0], max=1))[last] < 0.8 * (1 - before)
 
 
 def test_verdicts_outlast_training_which_learns_the_accepted_facts_and_not_the_rejected(db):

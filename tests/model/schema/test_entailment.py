@@ -114,4 +114,4 @@ def test_work_at_a_hub_is_bounded_and_a_fact_is_found_from_its_cheap_end(monkeyp
 
 def test_a_graph_with_no_link_has_a_schema():
     schema, none = Asked(':a rdfs:label "a" .').schema, np.empty((0, 3), np.int64)
-    assert len(schema.entails(none)) == len(schema.forbids(none)) == len(schema.breaches()) == 0
+    assert len(schema.entails(none)) == len(schema.forbids(none)) == len(schema.breaches) == 0
