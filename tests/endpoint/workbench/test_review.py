@@ -136,9 +136,11 @@ def test_data_in_a_named_graph_is_predicted_and_a_new_model_moves_nothing(visit,
 
 
 def test_a_wrong_fact_is_replaced_and_the_patch_is_taken_home_and_applied(visit, server):
-    bench = visit(server, "/#review=suggest")
+    bench = visit(server, "/#review=suggest&entity=http://example.org/person9")
     page = bench.page
     page.get_by_role("link", name="Probably wrong").click()
+    expect(page.get_by_label("Confidence", exact=True)).to_contain_text("At most")
+    page.get_by_label("Confidence", exact=True).select_option(label="At most 100%")
     row = page.locator(".row", has_text=re.compile("Person 9 citizen of Italy.*More likely: France"))
     row.get_by_role("button", name="Replace").click()
     give_token(bench)

@@ -21,7 +21,8 @@ export async function entityPage(entity, signal) {
   const [{ outward, inward, uses }] = await Promise.all([facts(entity), learnNames([entity])]);
   const aside = [outward, inward].flatMap(({ rows }) => rows.filter((row) => row.aside));
   const link = html("a", { href: entity, rel: "noopener noreferrer", target: "_blank" }, entity);
-  const review = html("a", { class: "aside", href: linkTo({ review: "audit", entity }) }, "Check its stored facts");
+  const audit = linkTo({ review: "audit", entity, max: 1 });
+  const review = html("a", { class: "aside", href: audit }, "Check its stored facts");
   return [
     html("h1", { dir: "auto" }, nameOf(entity)),
     html("p", { class: "address" }, isWebAddress(entity) ? link : isBlank(entity) ? `A blank node, ${entity}` : entity),

@@ -10,7 +10,7 @@ import { written } from "../sparql.js";
 // The `usual` bound is the server's own default.
 const BOUNDS = {
   suggest: { key: "min", words: "At least", usual: 0.1, others: [0.9, 0.7, 0.5, 0.01] },
-  audit: { key: "max", words: "At most", usual: 0.9, others: [0.1, 0.3, 0.5, 0.99] },
+  audit: { key: "max", words: "At most", usual: 0.9, others: [0.1, 0.5, 0.99, 1] },
 };
 
 let choices;
