@@ -26,6 +26,8 @@ from tests.server import Server
 Result = dict[str, Any]
 COLUMNS = ["Split", "Suite", "Training, s", "GB", "Result", "By shape, or said: true (rows)", "ms: p50, p95", "Faults"]
 FAILED = "not measured"
+# Each row costs time, and an answer below these would add less than 0.002 to an MRR.
+TOPS = {"links": 100, "new": 100, "phrasing": 200, "shapes": 300, "negation": 300}
 FIGURES = ("mrr", "hits@10", "refuted_auc", "agree_within_a_tenth", "calibration_error", "recall_at_0.1", "accuracy")
 
 
@@ -44,7 +46,8 @@ def measured(graph: Judged, server: Server, suite: str) -> Result:
     if suite == "evaluate":
         report = json.loads(run("-m", "boxql", "evaluate", "--data", graph.folder, "--json"))
         return {figure: report[figure] for figure in ("mrr", "hits@10")}
-    return graph.score(server, *suite.split())
+    name, *options = suite.split()
+    return graph.score(server, name, "--top", TOPS.get(name, 1000), *options)
 
 
 def results(graph: Judged, file: Path, redo: str | None) -> list[Result]:

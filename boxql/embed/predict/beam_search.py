@@ -46,8 +46,8 @@ FEW = 256
 FOLLOWED = 128
 # While the end of its shortlist is this likely, a query has many answers to find, and up to this many are scored.
 CROWDED, CROWD = 0.05, 768
-# That is only worth it if the end of the shortlist also holds this many of the best.
-LATE = 2
+# That is only worth it if the end of the shortlist also holds this many of the best, and those are not all this sure.
+LATE, SURE = 2, 0.9
 # Most questions of a batch have nothing to find. So this many are scored first, and the rest only if those add up to
 # this share of the least confidence that is wanted.
 GLANCE, HOPE = 8, 0.25
@@ -111,6 +111,7 @@ class BeamSearch:
             if crowded.any():
                 best = rank_in_group(found.query, np.where(found.stored, 0, found.confidence)) < top
                 crowded &= np.bincount(found.query, late & best, len(pending)) >= min(LATE, top)
+                crowded &= np.bincount(found.query, ~found.stored & (found.confidence >= SURE), len(pending)) < top
             more = ~enough & (likely >= minimum / 4) | crowded
             more &= k < everyone and bool(k < GROWTH * max(wanted, CROWD))
             found = taken(found, ~more[found.query] & (found.confidence > 0))

@@ -1,7 +1,7 @@
 """Link prediction in three calls: retrieve candidates, give a fact its confidence, and give its reasons."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import torch
 from boxql.embed import statistics
 from boxql.embed.evidence.source import NOBODY, Reason, Records, Source, ends_of
 from boxql.embed.evidence.sources import REMEMBERING
-from boxql.embed.graph import Flags, Floats, Graph, Ids, undirected
+from boxql.embed.graph import Flags, Floats, Graph, Ids, rank_in_group, undirected
 from boxql.embed.predict.auditor import Auditor
 from boxql.embed.predict.ranker import Ranker, log_probability
 from boxql.embed.predict.rulings import Ruling
@@ -24,6 +24,9 @@ ENTAILED, SUREST, LOG_LEAST = 0.999, 0.995, -60
 FACTS_AT_ONCE = 1024
 # A candidate's votes are weighed by its own chance of lacking such a fact, to this power.
 GAP_WEIGHT = 0.6
+# A predicate has one value if this share of its entities has no more. Then a guess above this confidence shares the
+# probability with its rivals among so many first candidates.
+SINGLE, CONTESTED, RIVALS = 0.98, 0.3, 3
 
 
 class Candidates(NamedTuple):
@@ -57,12 +60,21 @@ class LinkPredictor:
         promise = np.bincount(same, votes[cells]) * self.gaps(entity, relations[question] ^ 1) ** GAP_WEIGHT
         return Candidates(question, entity, promise / (np.bincount(question, promise)[question] + 1e-30))
 
-    @torch.inference_mode()
     def confidence(self, facts: Ids, hidden: Ids | None = None) -> Floats:
         """The probability of each fact, or 0 if it is ruled out. A stored fact is judged as if it were not.
 
         `hidden` is as in `ends`.
         """
+        found = self._ranked(facts, hidden)
+        if len(likely := np.flatnonzero(found > CONTESTED)):
+            found[likely] /= np.maximum(found[likely] + self._rivalry(facts[likely]), 1)
+        if self.verdicts:
+            found = self.verdicts.missing.shifted(facts, found).clip(max=SUREST)
+        ruled = self.ruled(facts)
+        return np.where(np.isnan(ruled), found, ruled)
+
+    @torch.inference_mode()
+    def _ranked(self, facts: Ids, hidden: Ids | None = None) -> Floats:
         found = np.empty(len(facts))
         for start in range(0, len(facts), FACTS_AT_ONCE):
             part = facts[start : start + FACTS_AT_ONCE]
@@ -70,10 +82,21 @@ class LinkPredictor:
             lacks, fits = self.ranker.logits(torch.from_numpy(self.features(ends)), torch.from_numpy(part[:, 1]))
             log_p = log_probability(lacks.double(), fits.double(), torch.from_numpy(self.unlinked(part)))
             found[start : start + len(part)] = SUREST * log_p.clamp(min=LOG_LEAST).exp().numpy()
-        if self.verdicts:
-            found = self.verdicts.missing.shifted(facts, found).clip(max=SUREST)
-        ruled = self.ruled(facts)
-        return np.where(np.isnan(ruled), found, ruled)
+        return found
+
+    def _rivalry(self, facts: Ids) -> Floats:
+        """Where a question has one answer and that is missing: what the ranker gives to its other likely answers."""
+        ends, found = self.ends(facts), np.zeros(len(facts))
+        source, relation, answer = ends["entity"][::2], ends["relation"][::2], ends["entity"][1::2]
+        askers, single = self.statistics.askers[relation, :2].T
+        rows = np.flatnonzero((single >= SINGLE * askers) & np.equal(*self.graph.ranges(source, relation)))
+        if len(rows):
+            asked, entity, promise = self.without_boxes.candidates(source[rows], relation[rows], 4 * RIVALS)
+            kept = (rank_in_group(asked, promise) < RIVALS) & (entity != answer[rows[asked]])
+            asked = rows[asked[kept]]
+            rivals = undirected(source[asked], relation[asked], entity[kept])
+            found = np.bincount(asked, self._ranked(rivals) * np.isnan(self.ruled(rivals)), len(facts))
+        return found
 
     def ruled(self, facts: Ids) -> Floats:
         """The confidence of each fact that is entailed or ruled out, and NaN where the ranker has the say."""
@@ -89,7 +112,7 @@ class LinkPredictor:
         found = np.empty(len(facts))
         for start in range(0, len(facts), FACTS_AT_ONCE):
             part = facts[start : start + FACTS_AT_ONCE]
-            features = torch.from_numpy(self.fair_features(self.ends(part)))
+            features = torch.from_numpy(self.without_boxes.features(self.ends(part)))
             found[start : start + len(part)] = self.auditor.soundness(features, torch.tensor(part[:, 1])).numpy()
         return ENTAILED * found
 
@@ -158,11 +181,10 @@ class LinkPredictor:
         """[facts, features] in the order of `sources.feature_names`."""
         return np.concatenate([source.describe(ends) for source in self.sources.values()], 1)
 
-    def fair_features(self, ends: Records) -> Floats:
-        """Those that do not depend on whether the fact was learned."""
-        return np.concatenate(
-            [source.describe(ends) for name, source in self.sources.items() if name != REMEMBERING], 1
-        )
+    @cached_property
+    def without_boxes(self) -> "LinkPredictor":
+        """Its candidates come several times sooner, and its features do not depend on whether a fact was learned."""
+        return replace(self, sources={name: source for name, source in self.sources.items() if name != REMEMBERING})
 
     @cached_property
     def facts_of_predicates(self) -> Ids:

@@ -1,10 +1,7 @@
 """Looks over a whole graph: where facts may be missing, which ones, and what would fit better than a stored one."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from boxql.embed.evidence.box_fit import BoxFit
 from boxql.embed.evidence.source import NOBODY
 from boxql.embed.graph import Floats, Graph, Ids, distinct, places, rank_in_group, spans, undirected
 from boxql.embed.predict.link_predictor import LinkPredictor
@@ -38,13 +35,12 @@ def open_questions(links: LinkPredictor, about: Ids | None = None) -> Ids:
 
 def likely_facts(links: LinkPredictor, questions: Ids) -> tuple[Ids, Floats]:
     """Some answers to each question, as facts with their confidences. Most questions have none, and end early."""
-    # The boxes take several times as long to propose as all else together, so they join in the second round.
-    quick = replace(links, sources={name: s for name, s in links.sources.items() if not isinstance(s, BoxFit)})
     found, confidences, entities = [], [], links.graph.entities
     pending, scored = np.arange(len(questions)), np.empty(0, np.int64)
     for depth in DEPTHS:
         sources, relations = np.ascontiguousarray(questions[pending].T)
-        asked, entity, promise = (quick if depth == DEPTHS[0] else links).candidates(sources, relations, max(depth, 8))
+        proposer = links.without_boxes if depth == DEPTHS[0] else links
+        asked, entity, promise = proposer.candidates(sources, relations, max(depth, 8))
         rank, keys = rank_in_group(asked, promise), pending[asked] * entities + entity
         rows = (rank < depth) & ~np.isin(keys, scored)
         found.append(undirected(sources[asked[rows]], relations[asked[rows]], entity[rows]))

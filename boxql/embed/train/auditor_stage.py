@@ -82,7 +82,7 @@ def _labelled(links: LinkPredictor, by_predicate: Ids, first: Ids, job: tuple[Id
     hidden[stray, end[stray]] = graph.neighbour[graph.first_edge[graph.first_slot[entities]]]
     false = np.flatnonzero(~graph.has(slips) & (slips[:, 0] != slips[:, 2]))
     both, tied = np.concatenate([facts, slips[false]]), np.r_[np.zeros(len(facts), bool), np.isin(false, stray)]
-    features = links.fair_features(links.ends(both, np.concatenate([facts[:, ::-2], hidden[false]]), tied))
+    features = links.without_boxes.features(links.ends(both, np.concatenate([facts[:, ::-2], hidden[false]]), tied))
     return Labelled(torch.from_numpy(features).half(), torch.tensor(both[:, 1]), torch.arange(len(both)) >= len(facts))
 
 

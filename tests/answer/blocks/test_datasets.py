@@ -35,11 +35,15 @@ def test_graph_from_and_the_request_name_the_same_dataset(graphs):
 
 
 def test_a_graph_variable_ranges_over_the_named_graphs(graphs):
-    rows = graphs.rows("SELECT ?g ?confidence { GRAPH ?g { APPROX MIN 0.1 { :film10 :genre :Comedy } } }")
-    assert [(row["g"], row["confidence"] == 1) for row in rows] == [(GUESSES[1:-1], True), (":copy", False)]
+    rows = graphs.rows("SELECT ?g ?confidence { GRAPH ?g { APPROX MIN 0 { :film10 :genre :Comedy } } }")
+    assert {row["g"]: row["confidence"] == 1 for row in rows} == {
+        GUESSES[1:-1]: True,
+        ":copy": False,
+        ":private": False,
+    }
     named = graphs.rows("SELECT * FROM NAMED :private { GRAPH ?g { APPROX MIN 0 { ?film :genre :Comedy } } }")
     assert set(column(named, "g")) == {":private"}
-    assert set(column(named, "film")) <= {":film20", ":Western", ":secret", ":Comedy", ":person1"}
+    assert set(column(named, "film")) <= {":film10", ":film20", ":Western", ":secret", ":Comedy", ":person1"}
 
 
 def test_top_may_count_for_each_graph(graphs):

@@ -56,11 +56,12 @@ def test_stored_and_expected_counts(server):
 
 def test_staging_guesses(server):
     assert server.update(*recipe("Stage guesses")).status == 204
-    staged = ask(server, "SELECT * { GRAPH <urn:boxql:predictions> { ?film :genre ?genre } }")
-    sure = guesses(ask(server, "SELECT APPROX MIN 0.8 * { ?film :genre ?genre }"))
-    pairs = {(row["film"], row["genre"]) for row in staged}
-    assert set() < pairs == {(row["film"], row["genre"]) for row in sure} <= MISSING_GENRES.items()
-    assert not any(server.ask(f"{film} :genre {genre}") for film, genre in pairs)
+    staged = ask(server, "SELECT * { GRAPH <urn:boxql:predictions> { ?person :citizenOf ?country } }")
+    sure = guesses(ask(server, "SELECT APPROX MIN 0.8 * { ?person :citizenOf ?country }"))
+    pairs = {(row["person"], row["country"]) for row in staged}
+    missing = {(f":person{n}", (":UK", ":France", ":Italy")[n % 6 // 2]) for n in range(0, 90, 9)}
+    assert set() < pairs == {(row["person"], row["country"]) for row in sure} <= missing
+    assert not any(server.ask(f"{person} :citizenOf {country}") for person, country in pairs)
 
 
 def test_the_middle_of_a_chain_with_a_filter_before_the_cut(server):
@@ -109,7 +110,8 @@ def test_predictions_in_the_query_of_another_engine(server):
 def test_what_is_missing_about_an_entity(server, values):
     (query,) = recipe("What is probably missing")
     rows = ask(server, query.replace("APPROX", f"{values} APPROX"))
-    assert (rows[0]["predicate"], rows[0]["value"]) == (":citizenOf", ":UK")
+    first = [":UK"] if values else [":Person", ":UK"]
+    assert column(rows, "value")[: len(first)] == first
     assert guesses(rows) == rows[:5] == rows
     assert not values or all(row["predicate"] in values for row in rows)
 
