@@ -24,4 +24,5 @@ class Auditor(Network):
     def soundness(self, features: Tensor, predicates: Tensor) -> Tensor:
         """By Bayes' rule the chance of a slip is the product of the two. That is bent, so that it stays below 1."""
         slip = (self(features, predicates)[:, 0] + self.log_slips).double().exp()
-        return LEAST_SOUND + (1 - LEAST_SOUND) / (1 + slip + slip**2 + 4 * slip**3)
+        sound: Tensor = LEAST_SOUND + (1 - LEAST_SOUND) / (1 + slip + slip**2 + 4 * slip**3)
+        return sound

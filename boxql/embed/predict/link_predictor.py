@@ -95,7 +95,7 @@ class LinkPredictor:
             kept = (rank_in_group(asked, promise) < RIVALS) & (entity != answer[rows[asked]])
             asked = rows[asked[kept]]
             rivals = undirected(source[asked], relation[asked], entity[kept])
-            found = np.bincount(asked, self._ranked(rivals) * np.isnan(self.ruled(rivals)), len(facts))
+            np.add.at(found, asked, self._ranked(rivals) * np.isnan(self.ruled(rivals)))
         return found
 
     def ruled(self, facts: Ids) -> Floats:

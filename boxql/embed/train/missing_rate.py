@@ -20,6 +20,8 @@ ENOUGH, CLEAN = 20, 0.3
 CAUTION = 2
 # How often the entities are halved anew.
 TRIES = 3
+# A cell that may have this many gaps for each fact is not worth measuring.
+HOPELESS = 2
 # Two relations that share this much of their facts go missing together, so neither tells of the other's gaps.
 TIED = 0.05
 # Within a cell, a kind of entity lacks a fact on purpose if it has this many gaps, at this many times the cell's rate.
@@ -35,7 +37,8 @@ def missing_odds(graph: Graph, twins: Twins, rng: np.random.Generator) -> Floats
     # A predicate departs from the others, and a graph from the usual, only as far as its own gaps prove.
     at_least, at_most = _at_least(*tries).min(0) * speaks, _at_most(gaps, facts)
     overall = min(overall, max(USUAL, _at_least(gaps, facts)[at_most.argmin()] * speaks[at_most.argmin()]))
-    return np.clip(overall, at_least * (at_least <= USUAL), at_most).clip(min=LEAST)
+    odds: Floats = np.clip(overall, at_least * (at_least <= USUAL), at_most).clip(min=LEAST)
+    return odds
 
 
 def _cleanest_cells(graph: Graph, twins: Twins, rng: np.random.Generator) -> Floats:
@@ -53,7 +56,7 @@ def _cleanest_cells(graph: Graph, twins: Twins, rng: np.random.Generator) -> Flo
         bounds = _bounds(has[choosing], alone[choosing], telling)
         cell = bounds.argmin(0)
         bounds = bounds[cell, columns]
-        for trait in np.flatnonzero((rank_in_group(relation >> 1, -bounds) == 0) & (bounds < 2)):
+        for trait in np.flatnonzero((rank_in_group(relation >> 1, -bounds) == 0) & (bounds < HOPELESS)).tolist():
             members = _members(by_trait, cell[trait])
             gap, lone = ~np.isin(members, _members(by_trait, trait)), np.isin(members, _members(alone_by_trait, trait))
             counted = ~choosing[members] & ~_meant(has[members], gap, choosing[members], telling[:, trait])
