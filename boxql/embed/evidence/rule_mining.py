@@ -35,13 +35,13 @@ class Rules(NamedTuple):
     counts: Ids  # [rules, 2] in the sample: the answers that it reached, and all entities that it reached
 
 
-def mine(graph: Graph, relations: Ids, stage: Stage, rng: np.random.Generator, effort: float) -> Rules:
+def mine(graph: Graph, relations: Ids, stage: Stage, rng: np.random.Generator) -> Rules:
     """For these relations, which ascend."""
     of_slot = graph.slots()[1]
     slots = np.argsort(of_slot, kind="stable")
     first = of_slot[slots].searchsorted(np.arange(graph.relations + 1))
     relations = relations[np.bincount(of_slot, np.diff(graph.first_edge), graph.relations)[relations] >= FEWEST_FACTS]
-    affordable = min(effort**0.5 * SAMPLED, stage.seconds * SAMPLED_PER_SECOND)
+    affordable = min(SAMPLED, stage.seconds * SAMPLED_PER_SECOND)
     size = int(np.clip(affordable / max(len(relations), 1), *PER_PREDICATE))
 
     def rules_of(job: tuple[int, np.random.Generator]) -> tuple[Ids, Floats, Ids]:

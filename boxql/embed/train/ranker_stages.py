@@ -31,8 +31,8 @@ from boxql.embed.train.run import Run
 from boxql.embed.train.split import FEWEST, choose_entities, without
 from boxql.embed.train.twins import Twins
 
-# Open questions for each held-out fact, and the most. A small effort still learns from this many facts.
-OPEN_PER_HELD, MOST_OPEN, FEWEST_FACTS = 4, 24_000, 500
+# Open questions for each held-out fact, and the most.
+OPEN_PER_HELD, MOST_OPEN = 4, 24_000
 # The entities that lose all their links, to stand for new ones: their share, and the most links that they may have.
 NEW_SHARE, NEW_LINKS = 0.1, 6000
 EPOCHS, FEWEST_STEPS, BATCH, RATE = 8, 240, 192, 6e-3
@@ -44,7 +44,7 @@ def mine_rules(run: Run, stage: Stage) -> None:
     """On the visible facts, so that no held-out fact has spoken for the rules that are to find it."""
     graph, start = run.holdout.full, run.start
     statistics = Statistics.of(graph)
-    rules = rule_mining.mine(run.holdout.visible, statistics.usual, stage, run.rng, run.effort)
+    rules = rule_mining.mine(run.holdout.visible, statistics.usual, stage, run.rng)
     names, predicates = feature_names(*available(run.text)), graph.relations // 2
     fair = [name for name in names if not name.startswith(REMEMBERING)]
     networks = Ranker(predicates, len(names)), Auditor(predicates, len(fair)), blend.untrained()
@@ -56,10 +56,13 @@ def mine_rules(run: Run, stage: Stage) -> None:
 
 
 def gather_shortlists(run: Run, stage: Stage) -> None:
-    """If time runs out, a like share of each kind of question is done, so their weights still agree."""
+    """If time runs out, a like share of each kind of question is done, so their weights still agree.
+
+    A small effort asks as many as a full one. With fewer, the ranker would forget which gaps are meant.
+    """
     holdout, rng = run.holdout, run.rng
     links = run.learned.search(holdout.full, run.text, run.rulings(holdout.full)).links
-    drawn = run.held[1][: max(int(run.effort * len(run.held[1])), FEWEST_FACTS)]
+    drawn = run.held[1]
     # The ranker has no say in what a ruling settles, and so learns only from the rest, unless that is too little.
     settled = ~np.isnan(replace(links, rulings=run.visible_rulings).ruled(drawn)) | among(drawn, run.doubted)
     facts = drawn if np.sum(~settled) < FEWEST else drawn[~settled]
@@ -76,8 +79,8 @@ def gather_shortlists(run: Run, stage: Stage) -> None:
 
 
 def _jobs_of_new_entities(run: Run) -> list[Callable[[], Shortlists]]:
-    full, degrees, most = run.holdout.full, run.holdout.full.degrees, max(run.effort * NEW_LINKS, FEWEST_FACTS)
-    if not run.text or not len(new := choose_entities(degrees, run.text.described, NEW_SHARE, most, run.rng)):
+    full, degrees = run.holdout.full, run.holdout.full.degrees
+    if not run.text or not len(new := choose_entities(degrees, run.text.described, NEW_SHARE, NEW_LINKS, run.rng)):
         return []
     graph, boxes = Graph.of(without(full.facts(), new), full.entities, full.relations // 2), copy.deepcopy(run.probe)
     place_unlinked(boxes, graph, run.text)
@@ -103,7 +106,7 @@ def fit_ranker(run: Run, stage: Stage) -> None:
     def loss(rows: torch.Tensor) -> torch.Tensor:
         return ranker_loss.loss(ranker, taken(lists, rows), run.held_share)
 
-    steps = max(FEWEST_STEPS * run.effort**0.5, EPOCHS * len(lists.weight) / BATCH)
+    steps = max(FEWEST_STEPS, EPOCHS * len(lists.weight) / BATCH) * run.effort**0.5
     fit_network(ranker, loss, len(lists.weight), BATCH, stage.steps(steps), RATE * run.effort**0.5)
     del run.shortlists
 

@@ -18,9 +18,7 @@ from boxql.embed.text import Text
 def material(graph):
     rng, statistics, boxes = np.random.default_rng(0), Statistics.of(graph), BoxRGCN(graph.entities, graph.relations)
     text = Text.of(rng.integers(0, (graph.entities, 3, 40), (300, 3)).astype(np.int32), graph.entities)
-    return Material(
-        graph, text, statistics, mine(graph, statistics.usual, Stage(60), rng, 1), boxes, BoxIndex.of(boxes)
-    )
+    return Material(graph, text, statistics, mine(graph, statistics.usual, Stage(60), rng), boxes, BoxIndex.of(boxes))
 
 
 @pytest.mark.parametrize("length", [1, 2, 3])
