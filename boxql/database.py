@@ -22,7 +22,7 @@ from boxql.embed.method import VARIANTS, Method
 from boxql.errors import Notice
 from boxql.model.launch import train_folder
 from boxql.model.options import Progress, TrainingOptions
-from boxql.rdflib_bridge import to_result, to_source
+from boxql.rdflib_bridge import plain_text, to_result, to_source
 from boxql.sources.address import locate
 from boxql.sources.loading import check_construct, load_sources
 from boxql.store.commit import LoadOptions
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from boxql.answer.lists.pages import Lists
 
 File = str | os.PathLike[str]
+Filter = str | Iterable[str] | None
 
 
 class Database:
@@ -117,7 +118,7 @@ class Database:
         offset: int = 0,
         min: float = BOUNDS[SUGGEST][1],
         progress: Callable[[Progress], None] = lambda _: None,
-        **filters: str | Iterable[str],
+        **filters: Filter,
     ) -> Result:
         """Facts that are probably missing. The filters `predicate`, `class_`, `entity` and `group` take one or many."""
         return self._list(Listing(SUGGEST, min, top, offset, **_filters(**filters)), progress)
@@ -129,7 +130,7 @@ class Database:
         offset: int = 0,
         max: float = BOUNDS[AUDIT][1],
         progress: Callable[[Progress], None] = lambda _: None,
-        **filters: str | Iterable[str],
+        **filters: Filter,
     ) -> Result:
         """Stored facts that are probably wrong. The filters are those of `suggest`."""
         return self._list(Listing(AUDIT, max, top, offset, **_filters(**filters)), progress)
@@ -186,13 +187,15 @@ class Database:
         return self._writer
 
 
-def _filters(**given: str | Iterable[str]) -> dict[str, tuple[str, ...]]:
+def _filters(**given: Filter) -> dict[str, tuple[str, ...]]:
     """Python reserves `class`, so that may also be written `class_`."""
     fields = FILTERS | {"class_": FILTERS["class"]}
     if unknown := given.keys() - fields:
         raise TypeError(f"A list has no filter {min(unknown)!r}")
     return {
-        fields[name]: tuple(map(str, [value] if isinstance(value, str) else value)) for name, value in given.items()
+        fields[name]: tuple(map(plain_text, [value] if isinstance(value, str) else value))
+        for name, value in given.items()
+        if value is not None
     }
 
 

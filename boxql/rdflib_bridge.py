@@ -73,7 +73,7 @@ def to_result(results: ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples) ->
     return result
 
 
-def plain_text(term: rdflib.Node) -> str:
+def plain_text(term: rdflib.Node | str) -> str:
     return term.n3() if isinstance(term, rdflib.BNode) else str(term)
 
 

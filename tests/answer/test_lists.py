@@ -7,6 +7,7 @@ import pytest
 from rdflib import RDF, Namespace
 
 import boxql
+from boxql.answer.lists.evidence import evidence
 from boxql.answer.lists.listing import AUDIT, Listing
 from boxql.answer.lists.pages import Lists
 from boxql.answer.predictor import Predictors
@@ -93,6 +94,24 @@ def test_each_filter_gives_just_the_rows_of_the_whole_list_that_match(films, nam
     for wrong in ({"top": -1}, {"offset": 10**6}, dict.fromkeys(bound, float("nan")), {"entity": "no iri"}):
         with pytest.raises(InvalidInput):
             ask(**wrong)
+
+
+def test_a_filter_takes_a_blank_node_of_a_result_and_none_is_no_filter(db):
+    db.update(f"{PREFIXES} INSERT DATA {{ [] :director :person1 ; :actor :person24 }}")
+    ((node,),) = db.query(f"{PREFIXES} SELECT ?film {{ ?film :director [] FILTER(isBlank(?film)) }}")
+    found = facts(db.audit(entity=node, predicate=None, max=1))
+    assert found.keys() == {(node, EX.director, EX.person1), (node, EX.actor, EX.person24)}
+
+
+def test_the_evidence_gives_a_stored_fact_no_chance_once_it_is_rejected(db):
+    def told():
+        terms = tuple(term.n3() for term in (EX.film11, EX.genre, EX.Comedy))
+        found = evidence(Predictors(db.folder).at(newest(db.folder), None), terms)
+        return found["stored"], found["confidence"] > 0
+
+    assert told() == (True, True)
+    judge(db, REJECTED, (EX.film11, EX.genre, EX.Comedy))
+    assert told() == (True, False)
 
 
 def test_the_audit_follows_writes_puts_breaches_first_and_offers_a_likelier_object(db):

@@ -9,7 +9,7 @@ from boxql.answer.lists.kinds import Wrong
 from boxql.answer.predictor import Predictor
 from boxql.errors import InvalidInput
 from boxql.store.terms import term_json
-from boxql.store.verdicts import VERDICTS
+from boxql.store.verdicts import REJECTED, VERDICTS
 
 
 def evidence(predictor: Predictor, terms: tuple[str, ...]) -> dict[str, Any]:
@@ -19,7 +19,7 @@ def evidence(predictor: Predictor, terms: tuple[str, ...]) -> dict[str, Any]:
     except (SyntaxError, ValueError):
         raise InvalidInput("Give a subject, a predicate and an object, each as N-Triples writes it.") from None
     links, wording = predictor.search.links, predictor.wording
-    graphs = (quad.graph_name for quad in wording.snapshot.store.quads_for_pattern(subject, predicate, object_))
+    graphs = {quad.graph_name for quad in wording.snapshot.store.quads_for_pattern(subject, predicate, object_)}
     stored = any(wording.visible(graph) and graph not in VERDICTS for graph in graphs)
     ends = predictor.entities([subject, object_])
     facts = np.c_[ends[:1], predictor.predicates([predicate]), ends[1:]]
@@ -30,5 +30,5 @@ def evidence(predictor: Predictor, terms: tuple[str, ...]) -> dict[str, Any]:
         {"text": told.text, "supports": told.supports, "facts": [[*map(term_json, fact)] for fact in told.facts]}
         for told in wording.case(links.reasons(facts)[0]).reasons
     ]
-    confidence = Wrong(links).soundness(facts) if stored else links.confidence(facts)
+    confidence = Wrong(links).soundness(facts) if stored and REJECTED not in graphs else links.confidence(facts)
     return {"confidence": float(confidence[0]), "stored": stored, "reasons": reasons}
