@@ -8,18 +8,16 @@ from pathlib import Path
 from boxql.errors import FolderError
 from boxql.store.commit import Commit, LoadOptions
 from boxql.store.documents import (
-    DEFAULTS,
     Document,
     Progress,
     Record,
     add_document,
     after_moves,
     differs,
-    documents,
     is_file,
 )
 from boxql.store.loading import Loaded
-from boxql.store.rebuild import Entries, Fallback, Rebuild, no_fallback, plan_rebuild, scratch
+from boxql.store.rebuild import Entries, Fallback, Rebuild, no_fallback, plan_rebuild
 from boxql.store.snapshot import Snapshot
 from boxql.store.source import data_folder_of
 from boxql.store.transaction import Transaction
@@ -92,15 +90,6 @@ def carry_out(writer: Writer, plan: Plan, progress: Progress) -> Iterator[Loaded
         with writer.transaction() as transaction:
             loaded = add_document(transaction, document, entry, progress)
         yield loaded
-
-
-def follow_files(
-    writer: Writer, paths: Sequence[Path], options: LoadOptions = DEFAULTS, *, progress: Progress = lambda *_: None
-) -> Iterator[Loaded]:
-    """Loads the files that are new, and applies the difference if one has changed."""
-    with scratch(writer.folder) as directory:
-        plan = plan_following(writer.snapshot, documents(paths), paths, options, directory, progress)
-        yield from carry_out(writer, plan, progress)
 
 
 def other_keys(record: Record, given: Sequence[Document]) -> list[str]:

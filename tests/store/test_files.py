@@ -3,9 +3,9 @@ from pyoxigraph import Literal, NamedNode, Quad
 
 from boxql.answer.backup import backup
 from boxql.errors import FolderError, InvalidInput
+from boxql.sources.refresh import Sources
 from boxql.store.commit import LoadOptions
 from boxql.store.files import load_files
-from boxql.store.following import follow_files
 from boxql.store.writer import Writer
 
 
@@ -25,7 +25,7 @@ def values(writer):
 
 
 def follow(writer, *paths, **options):
-    list(follow_files(writer, paths, LoadOptions(**options)))
+    list(Sources(paths, LoadOptions(**options)).follow(writer))
     return values(writer)
 
 

@@ -7,11 +7,12 @@ from pyoxigraph import Literal, NamedNode, Quad
 
 from boxql.answer.status import folder_status
 from boxql.errors import FolderError, SourceError
+from boxql.sources.refresh import Sources
 from boxql.store.changes import changes_between
 from boxql.store.commit import LoadOptions
 from boxql.store.documents import documents
 from boxql.store.files import load_files
-from boxql.store.following import follow_files, plan_following
+from boxql.store.following import plan_following
 from boxql.store.rebuild import scratch
 from boxql.store.snapshot import newest
 from boxql.store.verdicts import ACCEPTED, REJECTED
@@ -28,7 +29,7 @@ def edit(writer, tmp_path):
     def save(text, replace=False, **progress):
         (path := tmp_path / "a.trig").write_text(text)
         before = writer.version
-        list(load_files(writer, [path], replace=True) if replace else follow_files(writer, [path], **progress))
+        list(load_files(writer, [path], replace=True) if replace else Sources([path]).follow(writer, **progress))
         return changes_between(before, writer.version)
 
     return save
@@ -102,7 +103,7 @@ def test_a_model_is_one_change_behind_a_new_line(trained_copy, films_file, tmp_p
     with Writer(trained_copy) as writer:
         for line in ("", "\n<urn:a> <urn:b> <urn:c> ."):
             (path := tmp_path / "films.ttl").write_text(films_file.read_text() + line)
-            list(follow_files(writer, [path]))
+            list(Sources([path]).follow(writer))
     assert folder_status(trained_copy)["model"]["changes_behind"] == 1
 
 
