@@ -14,14 +14,14 @@ from boxql.embed.train import auditor_stage, box_stages, ranker_stages
 from boxql.embed.train.run import Run, Start
 
 STAGES: tuple[tuple[str, float, Callable[[Run, Stage], None]], ...] = (
-    ("training the boxes", 0.42, box_stages.train_boxes),
+    ("training the boxes", 0.50, box_stages.train_boxes),
     ("sizing the boxes", 0.005, box_stages.size_boxes),
     ("mining rules", 0.035, ranker_stages.mine_rules),
     ("estimating what is missing", 0.005, ranker_stages.estimate_gaps),
-    ("learning to find wrong facts", 0.06, auditor_stage.fit_auditor),
-    ("checking the stored facts", 0.025, auditor_stage.find_doubted),
-    ("gathering evidence", 0.15, ranker_stages.gather_shortlists),
-    ("weighing the evidence", 0.11, ranker_stages.fit_ranker),
+    ("learning to find wrong facts", 0.05, auditor_stage.fit_auditor),
+    ("checking the stored facts", 0.02, auditor_stage.find_doubted),
+    ("gathering evidence", 0.12, ranker_stages.gather_shortlists),
+    ("weighing the evidence", 0.08, ranker_stages.fit_ranker),
     ("calibrating queries", 0.06, ranker_stages.fit_blend),
     ("validating", 0.02, ranker_stages.validate),
     ("learning the held-out facts", 0.10, box_stages.fold_in),
