@@ -14,7 +14,8 @@ from boxql.embed.graph import Graph
 from boxql.embed.predict.auditor import Auditor
 from boxql.embed.predict.beam_search import BeamSearch
 from boxql.embed.predict.link_predictor import LinkPredictor
-from boxql.embed.predict.ranker import Network, Ranker
+from boxql.embed.predict.network import Network
+from boxql.embed.predict.ranker import Ranker
 from boxql.embed.predict.rulings import Ruling
 from boxql.embed.statistics import Statistics
 from boxql.embed.text import Text

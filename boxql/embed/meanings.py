@@ -26,10 +26,8 @@ class Meanings(NamedTuple):
     @classmethod
     def of(cls, entities: Ids, vectors: Floats, checksums: Floats) -> Self:
         """`vectors` are those of `entities`."""
-        mean, lists = (
-            vectors.sum(0, np.float32) / max(int(vectors.any(1).sum()), 1),
-            np.zeros((0, NEIGHBOURS), np.float32),
-        )
+        mean = vectors.sum(0, np.float32) / max(int(vectors.any(1).sum()), 1)
+        lists = np.zeros((0, NEIGHBOURS), np.float32)
         blank = cls(np.zeros((0, len(mean)), np.int8), lists.astype(np.int32), lists, mean, checksums[:0])
         return blank.renewed(entities, vectors, checksums)
 

@@ -47,9 +47,8 @@ class Contents(NamedTuple):
 
     def text_worth_learning(self, entities: int) -> Text | None:
         text, linked = self.text(entities), np.bincount(self.links[:, ::2].ravel(), minlength=entities) > 0
-        return (
-            text if (text.described & linked).sum() >= max(DESCRIBED_SHARE * linked.sum(), FEWEST_DESCRIBED) else None
-        )
+        needed = max(DESCRIBED_SHARE * linked.sum(), FEWEST_DESCRIBED)
+        return text if (text.described & linked).sum() >= needed else None
 
     def about(self, entities: Ids) -> "Contents":
         subjects, objects, described = (np.isin(ids, entities) for ids in (*self.links.T[::2], self.tokens[:, 0]))
@@ -137,9 +136,8 @@ def tokens_of_literals(quads: Iterable[Quad], vocabulary: Vocabulary) -> Iterato
     names = vocabulary.names.ids
     literals = [(quad.predicate, value, quad.graph_name) for quad in quads if isinstance(value := quad.object, Literal)]
     literals.sort(key=lambda row: (row[0] not in names, row[1].language or "", row[0].value, row[1].value[:100]))
-    for predicate, graph in dict.fromkeys(
-        (predicate, graph) for predicate, _, graph in literals if predicate not in names
-    ):
+    described_by = dict.fromkeys((predicate, graph) for predicate, _, graph in literals if predicate not in names)
+    for predicate, graph in described_by:
         yield graph, tokens.of_predicate(predicate)
     for predicate, literal, graph in literals[:MOST_LITERALS]:
         for token in tokens.of_literal(predicate, literal, predicate in names):

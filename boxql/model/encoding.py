@@ -33,9 +33,8 @@ class Encoder:
         return text._replace(meanings=Meanings.of(entities, vectors, _checksums(text, rows)))
 
     def changes(self, text: Text, rows: Tokens, trained: Meanings) -> Text:
-        if len(changed := trained.changed(checksums := _checksums(text, rows))) or len(checksums) > len(
-            trained.vectors
-        ):
+        checksums = _checksums(text, rows)
+        if len(changed := trained.changed(checksums)) or len(checksums) > len(trained.vectors):
             vectors = self._vectors(changed, text, len(trained.mean), TEXTS_AT_ONCE, lambda done, of: None)
             trained = trained.renewed(changed, vectors, checksums)
         return text._replace(meanings=trained)

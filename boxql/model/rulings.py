@@ -23,10 +23,9 @@ def rulings_of(
     """The strongest first. `barred` are facts that were deleted, or are stored outside the dataset."""
 
     def stated(subject: Any, predicate: NamedNode | None, object_: Any) -> Iterator[Quad]:
-        quads = (
-            quad for quad in snapshot.store.quads_for_pattern(subject, predicate, object_) if visible(quad.graph_name)
-        )
-        return (quad for quad in quads if not len(rejected) or placed(quad.triple, REJECTED) not in snapshot.store)
+        for quad in snapshot.store.quads_for_pattern(subject, predicate, object_):
+            if visible(quad.graph_name) and not (len(rejected) and placed(quad.triple, REJECTED) in snapshot.store):
+                yield quad
 
     rulings: list[Ruling] = []
     predicates, rejected = graph.relations // 2, rejected_facts(snapshot, vocabulary)

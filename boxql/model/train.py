@@ -166,16 +166,17 @@ def _changed(card: ModelCard, snapshot: Snapshot, options: TrainingOptions) -> T
     lots = np.random.default_rng([options.seed, len(facts)])
     chosen = among(facts, held) | fresh & choose_like_missing(facts, options.stated_rate, lots)
     effort = float(np.interp(changed, (0, AFRESH), EFFORT))
-    retracted, start = (
-        gone[~among(gone, in_data(contents.links, saved.vocabulary)[:, :3])],
-        Start(saved.learned, probe, facts[fresh], effort),
-    )
-    pairs: list[tuple[Any, Any]] = [(contents.links, saved.contents.links), (retracted, saved.retracted)]
+    retracted = gone[~among(gone, in_data(contents.links, saved.vocabulary)[:, :3])]
+    start = Start(saved.learned, probe, facts[fresh], effort)
+
     rejections = snapshot.store.quads_for_pattern(None, None, None, REJECTED)
     judged = rejections if changes is None else (change.quad for change in changes)
-    unchanged = not changed and all(quad.graph_name != REJECTED for quad in judged)
-    unchanged = unchanged and all(
-        _same_rows(*pair) for pair in ([*pairs, (contents.tokens, saved.contents.tokens)] if text else pairs)
+    unchanged = (
+        not changed
+        and all(quad.graph_name != REJECTED for quad in judged)
+        and _same_rows(contents.links, saved.contents.links)
+        and _same_rows(retracted, saved.retracted)
+        and (not text or _same_rows(contents.tokens, saved.contents.tokens))
     )
     return TrainingData(saved.vocabulary, contents, text, facts, chosen, retracted, start, unchanged)
 

@@ -7,7 +7,7 @@ import numpy as np
 from boxql.embed.graph import Graph, Ids, among
 from boxql.embed.predict.link_predictor import LinkPredictor
 from boxql.embed.predict.rulings import Listed
-from boxql.embed.predict.verdicts import Lessons, Verdicts
+from boxql.embed.predict.verdicts import Correction, Verdicts
 from boxql.model.vocabulary import Vocabulary
 from boxql.store.snapshot import Snapshot
 from boxql.store.verdicts import ACCEPTED, REJECTED
@@ -44,12 +44,12 @@ def heeding(links: LinkPredictor, accepted: Ids, rejected: Ids, stored: Ids, del
         return Graph.of(facts, links.graph.entities, links.graph.relations // 2)
 
     plain, is_kept = replace(links, rulings=()), among(accepted, stored)
-    # A patch deletes the stored facts that were rejected, which must not undo their lesson.
+    # A patch deletes the stored facts that were rejected, which must not undo what they taught.
     wrong = rejected[among(rejected, np.concatenate([stored, deleted]))]
     verdicts = Verdicts(
         accepted,
         graph(accepted[~is_kept]),
-        Lessons(plain.confidence, plain.reasons, True, accepted, rejected),
-        Lessons(lambda facts: 1 - plain.soundness(facts), plain.reasons, False, wrong, accepted[is_kept]),
+        Correction(plain.confidence, plain.reasons, True, accepted, rejected),
+        Correction(lambda facts: 1 - plain.soundness(facts), plain.reasons, False, wrong, accepted[is_kept]),
     )
     return replace(links, rulings=[Listed(graph(accepted), True, "it was accepted"), *links.rulings], verdicts=verdicts)

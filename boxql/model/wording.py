@@ -102,9 +102,8 @@ class Wording:
     def _word(self, number: int, entity: Entity) -> str:
         """The model keeps only hashes, so the word is found again among the entity's own."""
         assert not isinstance(entity, Literal)
-        quads = (
-            quad for quad in self.snapshot.store.quads_for_pattern(entity, None, None) if self.visible(quad.graph_name)
-        )
+        stored = self.snapshot.store.quads_for_pattern(entity, None, None)
+        quads = (quad for quad in stored if self.visible(quad.graph_name))
         own = [token for _, token in tokens_of_literals(quads, self.vocabulary)]
         own += tokens.of_local_name(entity) if isinstance(entity, NamedNode) else ()
         found = (shown for field, key, shown in own if field == WORD and tokens.hashed(key) % self.table == number)

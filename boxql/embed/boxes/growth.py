@@ -11,6 +11,7 @@ from boxql.embed.graph import Graph, Ids, spans
 from boxql.embed.queries import Queries
 
 Module = TypeVar("Module", bound=nn.Module)
+# An entity with no known neighbour gets a bias this far below the lowest.
 UNPLACED = 5.0
 # The entities that tell how bias goes with degree.
 SAMPLE = 8192
@@ -55,8 +56,7 @@ def place(model: BoxModel, old: BoxModel, graph: Graph, new: Ids) -> None:
     leads = old.biases.weight[sample] - old.length_bias(old.centres.weight[sample])
     line = np.linalg.lstsq(np.vander(np.log1p(degrees[sample]), 2), leads.numpy())[0]
     model.centres.weight[new] = centres
-    model.biases.weight[new] = torch.tensor(np.vander(np.log1p(degrees[new]), 2) @ line).float() + old.length_bias(
-        centres
-    )
+    lead = torch.tensor(np.vander(np.log1p(degrees[new]), 2) @ line).float()
+    model.biases.weight[new] = lead + old.length_bias(centres)
     # With no known neighbour it has no place yet, and must not crowd out the entities that have one.
     model.biases.weight[np.setdiff1d(new, new[owner])] = old.biases.weight.min() - UNPLACED

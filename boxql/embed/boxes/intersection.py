@@ -8,6 +8,7 @@ from boxql.embed.boxes.geometry import Boxes, stretches
 from boxql.embed.boxes.model import BoxModel
 from boxql.embed.queries import Examples, Queries
 
+# The share of the held-out answers that a query's box is sized to intersect.
 CAUGHT = 0.978
 # A kind of query with this many held-out answers is sized half by its own, and half by those of all single facts.
 ENOUGH = 30

@@ -6,7 +6,7 @@ from boxql.embed.columns import taken
 from boxql.embed.graph import undirected
 from boxql.embed.predict.beam_search import BeamSearch
 from boxql.embed.queries import Queries
-from boxql.embed.train.ranker_data import open_questions
+from boxql.embed.train.ranker_data import sample_open_questions
 from boxql.embed.train.split import Holdout
 
 QUESTIONS, AT_ONCE, LIKELY = 6000, 64, 0.5
@@ -16,7 +16,7 @@ FOUND, OTHERS = 10, 0.1
 
 
 def complete_predicates(search: BeamSearch, holdout: Holdout, rng: np.random.Generator) -> set[int]:
-    questions = open_questions(search.links, min(QUESTIONS, 3 * len(holdout.held_facts)), rng)
+    questions = sample_open_questions(search.links, min(QUESTIONS, 3 * len(holdout.held_facts)), rng)
     seen, weights = np.zeros((2, holdout.full.relations // 2, 2))
     for start in range(0, len(questions.edge), AT_ONCE):
         source, relation, _ = questions.edge[start : start + AT_ONCE].T.copy()

@@ -1,4 +1,7 @@
-"""The list of the sources of evidence. A feature is known by the name of its source here, and its own."""
+"""The list of the sources of evidence. A feature is known by the name of its source here, and its own.
+
+A new source goes in the table for what it needs. Retrieval, the ranker, the auditor and the wording then use it.
+"""
 
 from boxql.embed.evidence.box_fit import BoxFit
 from boxql.embed.evidence.constant_rules import Peers
@@ -13,8 +16,8 @@ from boxql.embed.text import Text
 FROM_LINKS: dict[str, type[Source]] = {"boxes": BoxFit, "paths": PathRules, "peers": Peers, "usage": Usage}
 FROM_TEXT: dict[str, type[Source]] = {"mentions": Mentions, "word_peers": WordPeers, "spelling_peers": SpellingPeers}
 FROM_TEXT_MODEL: dict[str, type[Source]] = {"likeness": Likeness}
-# It has learned the stored facts by heart, and so cannot judge them.
-REMEMBERING = "boxes"
+# These have learned the stored facts by heart, and so the auditor does without them.
+REMEMBERING = frozenset({"boxes"})
 
 
 def all_sources(material: Material) -> dict[str, Source]:

@@ -6,7 +6,7 @@
 import torch
 from torch import Tensor
 
-from boxql.embed.predict.ranker import Network
+from boxql.embed.predict.network import Network
 
 # However odd a fact is, it may be true.
 LEAST_SOUND = 0.005

@@ -30,7 +30,7 @@ from boxql.embed.predict.bindings import (
     doubted,
 )
 from boxql.embed.predict.link_predictor import ENTAILED, LinkPredictor
-from boxql.embed.predict.ranker import Network
+from boxql.embed.predict.network import Network
 from boxql.embed.queries import ONE_HOP, Queries, children
 from boxql.embed.ranks import stored_answers
 

@@ -16,7 +16,7 @@ from boxql.embed.boxes.model import DEEPEST
 from boxql.embed.evidence.box_fit import BoxFit
 from boxql.embed.graph import Flags, Ids
 from boxql.embed.predict.bindings import BOUND, PROBABILITY, SETTLED, Bindings
-from boxql.embed.predict.ranker import Network
+from boxql.embed.predict.network import Network
 from boxql.embed.queries import Queries, height
 
 FEATURES = ("bound", "log_bound", "log_share_of_bound", "box", "box_over_settled", "settled_answers", "degree")

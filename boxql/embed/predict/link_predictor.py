@@ -1,4 +1,7 @@
-"""Link prediction in three calls: retrieve candidates, give a fact its confidence, and give its reasons."""
+"""Link prediction in four calls: `candidates`, `confidence`, `soundness` and `reasons`.
+
+The other methods serve the search and the training: what is stored or settled, and a fact's features.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -74,39 +77,6 @@ class LinkPredictor:
         return np.where(np.isnan(ruled), found, ruled)
 
     @torch.inference_mode()
-    def _ranked(self, facts: Ids, hidden: Ids | None = None) -> Floats:
-        found = np.empty(len(facts))
-        for start in range(0, len(facts), FACTS_AT_ONCE):
-            part = facts[start : start + FACTS_AT_ONCE]
-            ends = self.ends(part, None if hidden is None else hidden[start : start + FACTS_AT_ONCE])
-            lacks, fits = self.ranker.logits(torch.from_numpy(self.features(ends)), torch.from_numpy(part[:, 1]))
-            log_p = log_probability(lacks.double(), fits.double(), torch.from_numpy(self.unlinked(part)))
-            found[start : start + len(part)] = SUREST * log_p.clamp(min=LOG_LEAST).exp().numpy()
-        return found
-
-    def _rivalry(self, facts: Ids) -> Floats:
-        """Where a question has one answer and that is missing: what the ranker gives to its other likely answers."""
-        ends, found = self.ends(facts), np.zeros(len(facts))
-        source, relation, answer = ends["entity"][::2], ends["relation"][::2], ends["entity"][1::2]
-        askers, single = self.statistics.askers[relation, :2].T
-        rows = np.flatnonzero((single >= SINGLE * askers) & np.equal(*self.graph.ranges(source, relation)))
-        if len(rows):
-            asked, entity, promise = self.without_boxes.candidates(source[rows], relation[rows], 4 * RIVALS)
-            kept = (rank_in_group(asked, promise) < RIVALS) & (entity != answer[rows[asked]])
-            asked = rows[asked[kept]]
-            rivals = undirected(source[asked], relation[asked], entity[kept])
-            np.add.at(found, asked, self._ranked(rivals) * np.isnan(self.ruled(rivals)))
-        return found
-
-    def ruled(self, facts: Ids) -> Floats:
-        """The confidence of each fact that is entailed or ruled out, and NaN where the ranker has the say."""
-        found = np.where(self.possible(facts), np.nan, 0)
-        for ruling in reversed(self.rulings):
-            found[ruling.entails(facts)] = ENTAILED
-            found[ruling.forbids(facts)] = 0
-        return found
-
-    @torch.inference_mode()
     def soundness(self, facts: Ids) -> Floats:
         """The probability that each stored fact is true, and no slip. It is judged as if it were not stored."""
         found = np.empty(len(facts))
@@ -125,6 +95,14 @@ class LinkPredictor:
             for number, reason in reasons:
                 found[number].append(reason)
         return [sorted(reasons, key=lambda reason: -reason.strength) for reasons in found]
+
+    def ruled(self, facts: Ids) -> Floats:
+        """The confidence of each fact that is entailed or ruled out, and NaN where the ranker has the say."""
+        found = np.where(self.possible(facts), np.nan, 0)
+        for ruling in reversed(self.rulings):
+            found[ruling.entails(facts)] = ENTAILED
+            found[ruling.forbids(facts)] = 0
+        return found
 
     def entailed(self, sources: Ids, relations: Ids) -> tuple[Ids, Ids]:
         """The answers that a ruling entails and that are not stored, as (question number, answer) pairs."""
@@ -150,6 +128,7 @@ class LinkPredictor:
         return asked[kept], answers[kept]
 
     def gaps(self, entities: Ids, relations: Ids) -> Floats:
+        """Roughly how likely each question is to lack an answer."""
         return statistics.chance_of_a_gap(self.graph, self.statistics, entities, relations)
 
     def domain(self, relation: int) -> Ids:
@@ -168,7 +147,10 @@ class LinkPredictor:
         return unlinked
 
     def ends(self, facts: Ids, hidden: Ids | None = None, tied: Flags | bool = False) -> Records:
-        """`hidden` [n, 2] is the neighbour to leave out at each subject and object. By default that is the other."""
+        """Each fact in its predicate's usual direction, as the sources take it.
+
+        `hidden` [n, 2] is the neighbour to leave out at each subject and object. By default a stored fact hides itself.
+        """
         if hidden is None:
             hidden = np.where(self.graph.has(facts)[:, None], facts[:, ::-2], NOBODY)
         usual = self.statistics.usual[facts[:, 1]]
@@ -179,12 +161,14 @@ class LinkPredictor:
 
     def features(self, ends: Records) -> Floats:
         """[facts, features] in the order of `sources.feature_names`."""
+        if not len(ends):
+            return np.empty((0, sum(len(source.features) for source in self.sources.values())), np.float32)
         return np.concatenate([source.describe(ends) for source in self.sources.values()], 1)
 
     @cached_property
     def without_boxes(self) -> "LinkPredictor":
         """Its candidates come several times sooner, and its features do not depend on whether a fact was learned."""
-        return replace(self, sources={name: source for name, source in self.sources.items() if name != REMEMBERING})
+        return replace(self, sources={name: source for name, source in self.sources.items() if name not in REMEMBERING})
 
     @cached_property
     def facts_of_predicates(self) -> Ids:
@@ -193,3 +177,28 @@ class LinkPredictor:
     @cached_property
     def degrees(self) -> Ids:
         return self.graph.degrees
+
+    @torch.inference_mode()
+    def _ranked(self, facts: Ids, hidden: Ids | None = None) -> Floats:
+        found = np.empty(len(facts))
+        for start in range(0, len(facts), FACTS_AT_ONCE):
+            part = facts[start : start + FACTS_AT_ONCE]
+            ends = self.ends(part, None if hidden is None else hidden[start : start + FACTS_AT_ONCE])
+            lacks, fits = self.ranker.logits(torch.from_numpy(self.features(ends)), torch.from_numpy(part[:, 1]))
+            log_p = log_probability(lacks.double(), fits.double(), torch.from_numpy(self.unlinked(part)))
+            found[start : start + len(part)] = SUREST * log_p.clamp(min=LOG_LEAST).exp().numpy()
+        return found
+
+    def _rivalry(self, facts: Ids) -> Floats:
+        """Where a question has one answer and that is missing: what the ranker gives to its other likely answers."""
+        ends, found = self.ends(facts), np.zeros(len(facts))
+        source, relation, answer = ends["entity"][::2], ends["relation"][::2], ends["entity"][1::2]
+        askers, single = self.statistics.askers[relation, :2].T
+        rows = np.flatnonzero((single >= SINGLE * askers) & np.equal(*self.graph.ranges(source, relation)))
+        if len(rows):
+            asked, entity, promise = self.without_boxes.candidates(source[rows], relation[rows], 4 * RIVALS)
+            kept = (rank_in_group(asked, promise) < RIVALS) & (entity != answer[rows[asked]])
+            asked = rows[asked[kept]]
+            rivals = undirected(source[asked], relation[asked], entity[kept])
+            np.add.at(found, asked, self._ranked(rivals) * np.isnan(self.ruled(rivals)))
+        return found

@@ -46,10 +46,8 @@ def likely_facts(links: LinkPredictor, questions: Ids) -> tuple[Ids, Floats]:
         found.append(undirected(sources[asked[rows]], relations[asked[rows]], entity[rows]))
         confidences.append(links.confidence(found[-1]))
         late = (rank[rows] >= depth // 2) | (depth == DEPTHS[0])
-        pending, scored = (
-            pending[np.unique(asked[rows][late & (confidences[-1] > PROMISING)])],
-            np.r_[scored, keys[rows]],
-        )
+        pending = pending[np.unique(asked[rows][late & (confidences[-1] > PROMISING)])]
+        scored = np.r_[scored, keys[rows]]
         if not len(pending):
             break
     return np.concatenate(found), np.concatenate(confidences)
@@ -75,7 +73,10 @@ def best_rivals(links: LinkPredictor, facts: Ids) -> tuple[Ids, Floats]:
 
 
 def stored_inverses(graph: Graph) -> Ids:
-    """[n, 2] the predicates whose facts are stored together, one each way. A symmetric one pairs with itself."""
+    """[n, 2] the predicates whose facts are stored together, one each way. A symmetric one pairs with itself.
+
+    It looks at a sample, since a list waits for it. Training counts all facts, in `Twins`.
+    """
     slots = np.random.default_rng(0).permutation(np.flatnonzero(graph.slot_key & 1 == 0))
     slots = slots[places(graph.slot_key[slots] % graph.relations) < SAMPLE]
     subject, relation, object_ = graph.edges(graph.first_edge[slots])

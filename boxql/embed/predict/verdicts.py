@@ -58,8 +58,8 @@ class Shifts(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Lessons:
-    """Corrects the chance that a fact is a *find*: that it is missing, or else that it is wrong."""
+class Correction:
+    """Of the chance that a fact is a *find*: that it is missing, or else that it is wrong."""
 
     chance: Callable[[Ids], Floats]  # by the model alone
     reasons: Callable[[Ids], list[list[Reason]]]
@@ -94,8 +94,8 @@ class Lessons:
 class Verdicts(NamedTuple):
     accepted: Ids
     unstored: Graph  # the accepted facts that are in the predictor's graph for that reason alone
-    missing: Lessons
-    wrong: Lessons
+    missing: Correction
+    wrong: Correction
 
 
 def _log_odds(chances: Floats) -> Floats:

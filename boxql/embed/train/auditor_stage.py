@@ -1,4 +1,4 @@
-"""The stage that learns to find wrong facts, from stored facts and from slips that it makes up."""
+"""The stages that learn to find wrong facts, from stored facts and from made-up slips, and then find them."""
 
 import math
 from functools import partial
@@ -62,9 +62,9 @@ def fit_auditor(run: Run, stage: Stage) -> None:
 
 def find_doubted(run: Run, stage: Stage) -> None:
     """The facts that look wrong. The ranker and the final boxes do not learn from them."""
-    facts, links = run.holdout.full.facts(), run.learned.search(run.holdout.full, run.text).links
-    run.doubted = facts[:0]
+    run.doubted = run.holdout.held_facts[:0]
     if run.learned.auditor.log_slips.exp() >= NOISY:
+        facts, links = run.holdout.full.facts(), run.learned.search(run.holdout.full, run.text).links
         parts = np.array_split(run.rng.permutation(facts), len(facts) // FACTS_AT_ONCE + 1)
         run.doubted = np.concatenate(stage.map(lambda part: part[links.soundness(part) < DOUBTED], parts, least=1))
 

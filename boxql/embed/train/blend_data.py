@@ -13,7 +13,7 @@ from boxql.embed.graph import Graph
 from boxql.embed.predict import blend
 from boxql.embed.predict.beam_search import SHORTLIST, BeamSearch
 from boxql.embed.predict.bindings import PROBABILITY
-from boxql.embed.predict.ranker import Network
+from boxql.embed.predict.network import Network
 from boxql.embed.queries import DEEP, Queries, sample
 from boxql.embed.ranks import stored_answers
 

@@ -44,9 +44,8 @@ def train_boxes(run: Run, stage: Stage) -> None:
     else:
         model = origin(visible).to(run.options.device)
         torch.manual_seed(int(run.rng.integers(2**63)))
-        checked = fact_questions(
-            directed(run.held[0][: int(max(CHECKED_SCORES / visible.entities, FEWEST_CHECKED) / 2)])
-        )
+        questions = max(CHECKED_SCORES / visible.entities, FEWEST_CHECKED)
+        checked = fact_questions(directed(run.held[0][: int(questions / 2)]))
         trainer, (rising, settling) = Trainer(model, processes), stage.halves()
         steps = trainer.improve(
             one_hop_batches(visible, BATCH, run.rng),

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from boxql.embed.budget import Stage
 from boxql.embed.model import Model
-from boxql.embed.predict.ranker import Network
+from boxql.embed.predict.network import Network
 from boxql.embed.queries import Examples
 from boxql.embed.train.distributed import Processes
 

@@ -16,8 +16,9 @@ from torch import Tensor
 
 from boxql.embed.columns import stacked, taken
 from boxql.embed.evidence.source import NOBODY
-from boxql.embed.graph import Flags, Floats, Graph, Ids, directed, rank_in_group, undirected
+from boxql.embed.graph import Flags, Floats, Graph, Ids, among, ascending, directed, rank_in_group, spans, undirected
 from boxql.embed.predict.link_predictor import ENTAILED, LinkPredictor
+from boxql.embed.predict.survey import facts_about
 
 # A shortlist has the first few candidates, one drawn from each stretch between these ranks, and some of all entities.
 STRETCHES = np.array([*range(11), 12, 15, 19, 25, 34, 48, 70, 105, 160, 250])
@@ -59,8 +60,8 @@ def held_out_questions(links: LinkPredictor, facts: Ids, visible: Graph) -> Ques
     return Questions(edge, ~_linked(visible, facts), 1 / (last - first))
 
 
-def open_questions(links: LinkPredictor, count: int, rng: np.random.Generator) -> Questions:
-    """A weighted sample of all questions in the usual direction."""
+def sample_open_questions(links: LinkPredictor, count: int, rng: np.random.Generator) -> Questions:
+    """A weighted sample of all questions in the usual direction. They are *open*: no answer to them is held out."""
     graph, usual = links.graph, links.statistics.usual
     entity, relation = graph.slots()
     filled = np.flatnonzero(usual[relation >> 1] == relation)
@@ -72,7 +73,7 @@ def open_questions(links: LinkPredictor, count: int, rng: np.random.Generator) -
 
 def questions_of_new_entities(links: LinkPredictor, new: Ids, truth: Graph, rng: np.random.Generator) -> Questions:
     """`links` knows the new entities by their literals alone. Most of what they lack, they truly lack."""
-    facts = truth.facts()
+    facts = facts_about(truth, new, len(truth.neighbour))
     edge = directed(facts[np.isin(facts[:, ::2], new).sum(1) == 1])
     edge = edge[np.isin(edge[:, 0], new)]
     first, last = truth.ranges(edge[:, 0], edge[:, 1])
@@ -86,9 +87,8 @@ def questions_of_new_entities(links: LinkPredictor, new: Ids, truth: Graph, rng:
 def _empty_slots(graph: Graph, entities: Ids, relations: Ids, rng: np.random.Generator) -> tuple[Ids, float]:
     """Pairs of an entity and a relation with no stored answer, and what share of all such pairs they are."""
     cells = len(entities) * len(relations)
-    row, column = np.divmod(
-        np.arange(cells) if cells <= GRID else np.sort(rng.integers(cells, size=GRID)), len(relations)
-    )
+    tried = np.arange(cells) if cells <= GRID else np.sort(rng.integers(cells, size=GRID))
+    row, column = np.divmod(tried, len(relations))
     first, last = graph.ranges(entities[row], relations[column])
     return np.c_[entities[row], relations[column]][first == last], len(row) / cells
 
@@ -104,8 +104,9 @@ def _drawn(asked: Ids, stands_for: Floats, size: Floats, count: int, rng: np.ran
 
 def _linked(graph: Graph, facts: Ids) -> Flags:
     """Whether the graph has any link between each fact's two ends."""
-    source, _, target = graph.edges(np.arange(len(graph.neighbour)))
-    return np.isin(facts[:, 0] * graph.entities + facts[:, 2], source * graph.entities + target)
+    subjects = ascending(facts[:, 0])
+    owner, edge = spans(*graph.first_edge[graph.first_slot[np.stack([subjects, subjects + 1])]])
+    return among(facts[:, ::2], np.c_[subjects[owner], graph.neighbour[edge]])
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import replace
+from operator import call
 
 import numpy as np
 import torch
@@ -41,18 +42,27 @@ QUERY_BATCHES, BLEND_STEPS, BLEND_BATCH = 200, 400, 2048
 
 
 def mine_rules(run: Run, stage: Stage) -> None:
-    """On the visible facts, so that no held-out fact has spoken for the rules that are to find it."""
+    """On the visible facts, so that no held-out fact has spoken for the rules that are to find it.
+
+    It also makes `run.learned`, with networks that are untrained or inherited. The later stages train them in place.
+    """
     graph, start = run.holdout.full, run.start
     statistics = Statistics.of(graph)
     rules = rule_mining.mine(run.holdout.visible, statistics.usual, stage, run.rng)
     names, predicates = feature_names(*available(run.text)), graph.relations // 2
-    fair = [name for name in names if not name.startswith(REMEMBERING)]
-    networks = Ranker(predicates, len(names)), Auditor(predicates, len(fair)), blend.untrained()
+    audited = [name for name in names if name.partition(".")[0] not in REMEMBERING]
+    networks = Ranker(predicates, len(names)), Auditor(predicates, len(audited)), blend.untrained()
     if start:
         for new, old in zip(networks, (start.learned.ranker, start.learned.auditor, start.learned.blend), strict=True):
             inherit(new, old)
     text_boxes = place_unlinked(run.probe, graph, run.text)
     run.learned = Learned(run.probe, BoxIndex.of(run.probe), text_boxes, rules, statistics, *networks, run.steps)
+
+
+def estimate_gaps(run: Run, stage: Stage) -> None:
+    graph, rate = run.holdout.full, run.options.missing_rate
+    odds = rate / (1 - rate) if rate else missing_odds(graph, Twins.of(graph.facts(), graph.relations // 2), run.rng)
+    run.learned.ranker.log_missing[:] = torch.tensor(odds).log()
 
 
 def gather_shortlists(run: Run, stage: Stage) -> None:
@@ -68,13 +78,10 @@ def gather_shortlists(run: Run, stage: Stage) -> None:
     facts = drawn if np.sum(~settled) < FEWEST else drawn[~settled]
     sampler = Sampler(links, holdout.full, links.degrees > 0)
     held = sampler.jobs(ranker_data.held_out_questions(links, facts, holdout.visible), rng)
-    open_ = sampler.jobs(ranker_data.open_questions(links, min(OPEN_PER_HELD * len(facts), MOST_OPEN), rng), rng)
+    open_ = sampler.jobs(ranker_data.sample_open_questions(links, min(OPEN_PER_HELD * len(facts), MOST_OPEN), rng), rng)
     kinds = [held, open_, _jobs_of_new_entities(run)]
-    in_turn = sorted(
-        ((number / len(jobs), job) for jobs in kinds for number, job in enumerate(jobs)), key=lambda x: x[0]
-    )
-    done = stage.map(lambda job: job[1](), in_turn, least=4 * len(kinds))
-    run.shortlists = stacked(done, torch.cat)
+    turns = {job: number / len(jobs) for jobs in kinds for number, job in enumerate(jobs)}
+    run.shortlists = stacked(stage.map(call, sorted(turns, key=turns.__getitem__), least=4 * len(kinds)), torch.cat)
     run.held_share = holdout.rate * len(drawn) / len(holdout.held_facts)
 
 
@@ -87,15 +94,8 @@ def _jobs_of_new_entities(run: Run) -> list[Callable[[], Shortlists]]:
     statistics = Statistics.of(graph)._replace(usual=run.learned.statistics.usual)
     index = run.learned.index.renewed(boxes, np.flatnonzero(graph.degrees == 0))
     links = replace(run.learned, boxes=boxes, index=index, statistics=statistics).search(graph, run.text).links
-    return Sampler(links, full, degrees > 0).jobs(
-        ranker_data.questions_of_new_entities(links, new, full, run.rng), run.rng
-    )
-
-
-def estimate_gaps(run: Run, stage: Stage) -> None:
-    graph, rate = run.holdout.full, run.options.missing_rate
-    odds = rate / (1 - rate) if rate else missing_odds(graph, Twins.of(graph.facts(), graph.relations // 2), run.rng)
-    run.learned.ranker.log_missing[:] = torch.tensor(odds).log()
+    questions = ranker_data.questions_of_new_entities(links, new, full, run.rng)
+    return Sampler(links, full, degrees > 0).jobs(questions, run.rng)
 
 
 def fit_ranker(run: Run, stage: Stage) -> None:
@@ -115,9 +115,7 @@ def fit_blend(run: Run, stage: Stage) -> None:
     (gathering, fitting), network = stage.halves(0.8), run.learned.blend
     search, shown = visible_search(run, run.learned)
     count = run.effort * QUERY_BATCHES * min(1, (len(search.links.graph.neighbour) / 200_000) ** 0.5) + len(DEEP)
-    done = gathering.map(
-        lambda job: job(), blend_data.jobs(search, run.holdout.full, int(count), run.rng), least=len(DEEP)
-    )
+    done = gathering.map(call, blend_data.jobs(search, run.holdout.full, int(count), run.rng), least=len(DEEP))
     if not done or not len((rows := stacked(done, torch.cat)).true):
         return
     if not run.start:
