@@ -79,7 +79,7 @@ def _of_words(words: list[str], is_name: bool) -> Iterator[Token]:
 
 
 def _is_year(text: str) -> bool:
-    return 1000 <= int(text) <= 2100
+    return text.strip().isdecimal() and 1000 <= int(text) <= 2100
 
 
 def _of_date(name: str, year: str, day: str) -> Iterator[Token]:

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pyoxigraph import Literal, NamedNode
 
@@ -56,5 +56,7 @@ def test_a_local_name_gives_its_words_and_no_identifier():
 
 @settings(max_examples=100, derandomize=True, deadline=None)
 @given(st.text() | st.from_regex(r"[-+]?\d{1,5}[-.eETZ]?\d{0,4}|NaN|-?INF", fullmatch=True), st.sampled_from(TYPES))
+@example("1999-2000", "integer")
+@example("2020Z", "decimal")
 def test_any_literal_can_be_read_whatever_its_type_claims(text, datatype):
     assert all(0 <= tokens.hashed(key) < 2**31 for key in words(text, datatype))
