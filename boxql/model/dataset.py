@@ -76,7 +76,9 @@ class Dataset:
         if is_few:
             contents, retracted = contents.about(touched), retracted[np.isin(retracted[:, ::2], touched).any(1)]
         links, tokens = contents.inside(graphs)
-        graph = self._graph_of(links := less(links, void))
+        # A predicate that had lost all its facts when the model was trained is as good as new.
+        links, learned_from = less(links, void), np.flatnonzero(saved.learned.statistics.askers[::2, 0])
+        graph = self._graph_of(links[np.isin(links[:, 1], learned_from)])
         text = saved.text and Contents(links, tokens).text(graph.entities, saved.text.table)
         outside = in_data(contents.links[~np.isin(contents.links[:, 3], [*graphs])], saved.vocabulary)
         memorised = self._known(np.concatenate([retracted, outside[:, :3]]))

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import torch
 from pyoxigraph import NamedNode
@@ -10,6 +11,7 @@ from boxql.embed.graph import among
 from boxql.errors import InvalidInput, NoModel, TooLittleData
 from boxql.model.card import current_model
 from boxql.model.files import SERVING, TERMS, Saved, read_probe
+from boxql.model.live import LiveModel
 from boxql.model.options import TrainingOptions
 from boxql.model.train import train
 from boxql.store.snapshot import newest
@@ -53,6 +55,20 @@ def test_going_on_learns_new_terms_and_keeps_the_ids_and_what_was_deleted(traine
     assert vocabulary.entities.terms[: len(terms)] == terms
     assert NamedNode("http://example.org/follows") in vocabulary.predicates.ids
     assert among(held, read_probe(card.path)[1]).sum() >= len(held) - 1
+
+
+def test_a_predicate_that_comes_back_waits_for_the_next_model_and_spoils_no_confidence(trained_copy):
+    with boxql.open(trained_copy) as db:
+        db.update(PREFIXES + "DELETE WHERE { ?city :locatedIn ?country }")
+        card = resume(trained_copy)
+        db.update(PREFIXES + "INSERT DATA { :Rome :locatedIn :Italy }")
+    model = LiveModel(card)
+    links, vocabulary = model.search(newest(trained_copy), None, set()).links, model.saved.vocabulary
+    predicate = vocabulary.predicates.ids[NamedNode("http://example.org/locatedIn")]
+    rome = vocabulary.entities.ids[NamedNode("http://example.org/Rome")]
+    assert not links.facts_of_predicates[predicate]
+    assert np.isfinite(links.confidence(np.array([(rome, predicate, other) for other in range(50)]))).all()
+    assert np.isfinite(links.soundness(links.graph.facts())).all()
 
 
 def test_a_clearly_worse_model_is_not_swapped_in(trained_copy, monkeypatch):
