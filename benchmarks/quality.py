@@ -26,8 +26,8 @@ from tests.server import Server
 Result = dict[str, Any]
 COLUMNS = ["Split", "Suite", "Training, s", "GB", "Result", "By shape, or said: true (rows)", "ms: p50, p95", "Faults"]
 FAILED = "not measured"
-# Each row costs time, and an answer below these would add less than 0.002 to an MRR.
-TOPS = {"links": 100, "new": 100, "phrasing": 200, "shapes": 300, "negation": 300}
+# Each row costs time. A hub has hundreds of hidden answers, and they all need room, so a low TOP understates an MRR.
+TOPS = {"links": 500, "new": 500, "phrasing": 200, "shapes": 300, "negation": 300}
 FIGURES = ("mrr", "hits@10", "refuted_auc", "agree_within_a_tenth", "calibration_error", "recall_at_0.1", "accuracy")
 
 
