@@ -51,7 +51,7 @@ LATE, SURE = 2, 0.9
 # Most questions of a batch have nothing to find. So this many are scored first, and the rest only if those add up to
 # this share of the least confidence that is wanted.
 GLANCE, HOPE = 8, 0.25
-# Measuring ranks this many answers. A lower one would add next to nothing to the MRR.
+# Measuring ranks this many answers. A lower one would add next to nothing to the MRR, unless many above are true.
 MEASURED = 100
 # Each round lengthens the shortlist this many times.
 GROWTH = 4
@@ -123,6 +123,10 @@ class BeamSearch:
         """[queries, entities] log-confidences for measuring, where models that score every entity are compared."""
         found, scores = self.answers(queries, MEASURED), np.full((len(queries), self.links.graph.entities), -np.inf)
         scores[found.query, found.entity] = np.log(found.confidence)
+        likely = np.bincount(found.query, ~found.stored & (found.confidence > CROWDED), len(queries))
+        if len(crowded := np.flatnonzero(likely > MEASURED / 2)):
+            found = self.answers(queries[crowded], CROWD)
+            scores[crowded[found.query], found.entity] = np.log(found.confidence)
         return torch.from_numpy(scores)
 
     def intersecting(self, query: Queries) -> Ids:
