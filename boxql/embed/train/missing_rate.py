@@ -22,6 +22,8 @@ CAUTION = 2
 TRIES = 3
 # A cell that may have this many gaps for each fact is not worth measuring.
 HOPELESS = 2
+# The quantile of the predicates that is typical. It is above the median, since most graphs have complete ones.
+MIDDLING = 0.6
 # Two relations that share this much of their facts go missing together, so neither tells of the other's gaps.
 TIED = 0.05
 # Within a cell, a kind of entity lacks a fact on purpose if it has this many gaps, at this many times the cell's rate.
@@ -103,7 +105,10 @@ def _at_least(gaps: Floats, facts: Floats) -> Floats:
 
 
 def _typical(gaps: Floats, facts: Floats) -> float:
-    """Pools the predicates that agree with the median one. The others are cleaner than the rest, or have meant gaps."""
-    median = np.quantile((gaps + 0.5) / facts, 0.5, weights=np.sqrt(facts), method="inverted_cdf")
-    agree = abs(gaps + 0.5 - median * facts) <= 2 * np.sqrt(median * facts + 1) + median * facts / 4
-    return float((gaps[agree].sum() + 0.5) / facts[agree].sum())
+    """Pools the predicates that agree with a middling one. The others are cleaner than the rest, or have meant gaps."""
+    middle = np.quantile((gaps + 0.5) / facts, MIDDLING, weights=np.sqrt(facts), method="inverted_cdf")
+    agree = abs(gaps + 0.5 - middle * facts) <= 2 * np.sqrt(middle * facts + 1) + middle * facts / 4
+    pooled = gaps[agree].sum(), facts[agree].sum()
+    # Small counts that are near the usual rate do not show that the graph is any better kept.
+    near = pooled[0] >= ENOUGH and _at_most(*pooled) >= USUAL
+    return float(max((pooled[0] + 0.5) / pooled[1], USUAL * near))
