@@ -17,14 +17,14 @@ class Stage:
     seconds: float
     report: Callable[[float], None] = lambda done: None
 
-    def steps(self, count: float) -> Iterator[float]:
-        """Yields the share that is done, by steps or by time, whichever is further. There is at least one step."""
+    def steps(self, count: float, least: int = 1) -> Iterator[float]:
+        """Yields the share that is done, by steps or by time, whichever is further. Time cuts no `least` steps."""
         start, step, done = time.monotonic(), 0, 0.0
         while done < 1:
             self.report(done)
             yield done
             step += 1
-            done = max(step / count, (time.monotonic() - start) / self.seconds)
+            done = max(step / count, min((time.monotonic() - start) / self.seconds, step / least))
 
     def halves(self, first: float = 0.5) -> tuple["Stage", "Stage"]:
         return (

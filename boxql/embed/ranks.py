@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import torch
 
-from boxql.embed.graph import Floats, Graph, Ids, ascending
+from boxql.embed.graph import Floats, Graph, Ids, ascending, row_keys
 from boxql.embed.model import Scorer
 from boxql.embed.queries import Examples, Queries, children
 
@@ -37,11 +37,15 @@ def stored_answers(graph: Graph, queries: Queries, node: int = 0, follow: Follow
 @torch.no_grad()
 def ranks(scorer: Scorer, examples: Examples, truth: Graph) -> Floats:
     """The rank of each answer among the entities that `truth` does not make answers. A tie counts half."""
-    found: list[Floats] = [np.empty(0)]
-    for rows in chunks(len(examples.answers), truth.entities):
+    keys = row_keys(np.c_[examples.queries.anchors + 1, examples.queries.relations])[examples.asked]
+    order, found = np.argsort(keys, kind="stable"), np.empty(len(keys))
+    for rows in (order[part] for part in chunks(len(keys), truth.entities)):
+        # A hub is asked about again and again, and its answers take the longest.
+        _, first, same = np.unique(keys[rows], return_index=True, return_inverse=True)
         queries = examples.queries[examples.asked[rows]]
-        found.append(rank(scorer(queries).cpu().numpy(), examples.answers[rows], stored_answers(truth, queries)))
-    return np.concatenate(found)
+        scores = scorer(queries[first]).cpu().numpy()[same]
+        found[rows] = rank(scores, examples.answers[rows], stored_answers(truth, queries))
+    return found
 
 
 def rank(scores: Floats, answers: Ids, left_out: tuple[Ids, Ids]) -> Floats:

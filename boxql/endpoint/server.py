@@ -65,6 +65,7 @@ def serve(settings: Settings, ready: Callable[[str], None] = announce, sources: 
     logging.basicConfig(handlers=[logging.NullHandler()])  # Here granian only says that the front ended, as we do.
     news, teller = multiprocessing.Pipe(duplex=False)
     failures: list[BoxqlError] = []
+    stopping = threading.Event()
 
     def await_front() -> None:
         with reserved:
@@ -76,11 +77,13 @@ def serve(settings: Settings, ready: Callable[[str], None] = announce, sources: 
         ready(f"http://{f'[{host}]' if ':' in host else host}:{port}/")
 
     waiting = threading.Thread(target=await_front, daemon=True)
-    server.on_startup(partial(_take_signals, settings, signal.getsignal(signal.SIGHUP) is signal.SIG_IGN))
+    server.on_startup(partial(_take_signals, settings, stopping, signal.getsignal(signal.SIGHUP) is signal.SIG_IGN))
     server.on_startup(waiting.start)
     try:
         server.serve(target_loader=partial(_front, replace(settings, port=port), sources, teller), wrap_loader=False)
     except SystemExit:
+        if stopping.is_set():  # A terminal's signal can end the front before this process has asked it to.
+            return
         waiting.join(1)
         raise failures[0] if failures else BoxqlError("The server's front process ended unexpectedly.") from None
 
@@ -113,7 +116,7 @@ def _listens(host: str, port: int, family: socket.AddressFamily) -> bool:
         return probe.connect_ex((host, port)) == 0
 
 
-def _take_signals(settings: Settings, survives_hangup: bool) -> None:
+def _take_signals(settings: Settings, stopping: threading.Event, survives_hangup: bool) -> None:
     """A second signal ends the server at once, as does a client that never takes its reply.
 
     There is nothing to reload, so a hangup ends it too, unless it runs under nohup.
@@ -121,6 +124,7 @@ def _take_signals(settings: Settings, survives_hangup: bool) -> None:
     stop_gently, graces = signal.getsignal(signal.SIGTERM), iter([settings.timeout + FAREWELL_SECONDS])
 
     def stop(number: int, frame: FrameType | None) -> None:
+        stopping.set()
         last_resort = threading.Timer(next(graces, 0), os._exit, [1])
         last_resort.daemon = True
         last_resort.start()

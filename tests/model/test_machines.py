@@ -1,6 +1,5 @@
 """Training and predicting on machines that are not the developer's."""
 
-import os
 import runpy
 import subprocess
 import sys
@@ -22,10 +21,11 @@ def test_a_graph_with_30_000_predicates_trains_in_under_2_gb(films_copy, tmp_pat
     with boxql.open(films_copy) as db:
         db.load(tmp_path / "list.nt")
     command = [sys.executable, "-m", "boxql", "train", "--budget", "3", "--data", films_copy]
-    with subprocess.Popen(command) as trainer:
-        _, status, usage = os.wait4(trainer.pid, 0)
-    assert (status, bool(current_model(films_copy))) == (0, True)
-    assert usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) < 2 << 30
+    # A child inherits its parent's peak, so a small process stands between.
+    between = "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:]); print(r.getrusage(-1).ru_maxrss)"
+    peak = int(subprocess.check_output([sys.executable, "-c", between, *command]).split()[-1])
+    assert current_model(films_copy)
+    assert peak * (1 if sys.platform == "darwin" else 1024) < 2 << 30
 
 
 def test_code_is_compiled_where_no_folder_is_writable(tmp_path, monkeypatch):

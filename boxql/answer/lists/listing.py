@@ -1,12 +1,13 @@
 """What a user asks of a list, and what comes back. It imports no model, so that a server's front can carry both."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
-
-from pyoxigraph import QueryResultsFormat, QuerySolutions, parse_query_results
+from typing import TYPE_CHECKING, NamedTuple
 
 from boxql import limits
 from boxql.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from pyoxigraph import QuerySolutions
 
 SUGGEST, AUDIT = "suggest", "audit"
 TOP = 100
@@ -42,7 +43,9 @@ class Page(NamedTuple):
     notices: tuple[str, ...]
     model: str
 
-    def solutions(self) -> QuerySolutions:
+    def solutions(self) -> "QuerySolutions":
+        from pyoxigraph import QueryResultsFormat, QuerySolutions, parse_query_results
+
         solutions = parse_query_results(self.tsv, QueryResultsFormat.TSV)
         assert isinstance(solutions, QuerySolutions)
         return solutions

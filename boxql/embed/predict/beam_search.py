@@ -124,7 +124,7 @@ class BeamSearch:
         found, scores = self.answers(queries, MEASURED), np.full((len(queries), self.links.graph.entities), -np.inf)
         scores[found.query, found.entity] = np.log(found.confidence)
         likely = np.bincount(found.query, ~found.stored & (found.confidence > CROWDED), len(queries))
-        if len(crowded := np.flatnonzero(likely > MEASURED / 2)):
+        if queries.shape == ONE_HOP and len(crowded := np.flatnonzero(likely > MEASURED / 2)):
             found = self.answers(queries[crowded], CROWD)
             scores[crowded[found.query], found.entity] = np.log(found.confidence)
         return torch.from_numpy(scores)

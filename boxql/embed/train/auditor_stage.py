@@ -19,13 +19,16 @@ from boxql.embed.train.run import Run
 
 # The stored facts that it learns from, and the share of them that is kept back to estimate how many are wrong.
 MOST_FACTS, KEPT_BACK = 200_000, 0.1
-EPOCHS, FEWEST_STEPS, BATCH, RATE = 6, 100, 512, 6e-3
+# With more steps it would learn the wrong facts by heart, as stored ones.
+EPOCHS, FEWEST_STEPS, BATCH, RATE = 6, 30, 512, 6e-3
 # This share of the slips takes a true fact's place. The others stand beside it.
 REPLACING = 0.33
 # This share has an end that is of any kind, or that occurs nowhere else, as a mistyped IRI does.
 STRAY = 0.08
 # The share of wrong facts: the least that is assumed, and the most. It is measured on this share of the slips.
 FEWEST_SLIPS, MOST_SLIPS, PLAINEST = 0.002, 0.2, 0.3
+# A small graph cannot show a low share, and is taken to have this many wrong facts for so many, or more.
+SLIPS_OF_SMALL, SMALL = 20, 1000
 # From this share of wrong facts up, all facts are checked, and those less sound than this are not learned from.
 NOISY, DOUBTED = 0.01, 0.3
 
@@ -54,10 +57,11 @@ def fit_auditor(run: Run, stage: Stage) -> None:
         return binary_cross_entropy_with_logits(auditor(features.float(), predicate)[:, 0], is_slip.float())
 
     steps = max(FEWEST_STEPS, EPOCHS * len(rows.is_slip) / BATCH)
-    fit_network(auditor, loss, len(rows.is_slip), BATCH, fitting.steps(steps), RATE * run.effort**0.5)
+    fit_network(auditor, loss, len(rows.is_slip), BATCH, fitting.steps(steps, FEWEST_STEPS), RATE * run.effort**0.5)
     with torch.no_grad():
         scores = auditor(unseen.features.float(), unseen.predicate)[:, 0]
-    auditor.log_slips.fill_(math.log(_share_of_slips(scores[unseen.is_slip], scores[~unseen.is_slip])))
+    share = _share_of_slips(scores[unseen.is_slip], scores[~unseen.is_slip])
+    auditor.log_slips.fill_(math.log(max(share, SLIPS_OF_SMALL / max(len(facts), SMALL))))
 
 
 def find_doubted(run: Run, stage: Stage) -> None:

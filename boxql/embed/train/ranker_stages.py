@@ -107,7 +107,7 @@ def fit_ranker(run: Run, stage: Stage) -> None:
         return ranker_loss.loss(ranker, taken(lists, rows), run.held_share)
 
     steps = max(FEWEST_STEPS, EPOCHS * len(lists.weight) / BATCH) * run.effort**0.5
-    fit_network(ranker, loss, len(lists.weight), BATCH, stage.steps(steps), RATE * run.effort**0.5)
+    fit_network(ranker, loss, len(lists.weight), BATCH, stage.steps(steps, FEWEST_STEPS // 2), RATE * run.effort**0.5)
     del run.shortlists
 
 
