@@ -22,20 +22,21 @@ CAUTION = 2
 TRIES = 3
 # A cell that may have this many gaps for each fact is not worth measuring.
 HOPELESS = 2
-# The quantile of the predicates that is typical. It is above the median, since most graphs have complete ones.
-MIDDLING = 0.6
 # Two relations that share this much of their facts go missing together, so neither tells of the other's gaps.
 TIED = 0.05
+# Two that share this much, both ways, are meant to be stored together.
+MUTUAL = 0.8
 # Within a cell, a kind of entity lacks a fact on purpose if it has this many gaps, at this many times the cell's rate.
 MEANT_GAPS, MEANT_RATE = 2, 3
 
 
 def missing_odds(graph: Graph, twins: Twins, rng: np.random.Generator) -> Floats:
     """For each predicate, the missing facts for each stored one."""
-    tries = _cleanest_cells(graph, twins, rng)
+    tries, lone = _cleanest_cells(graph, twins, rng), _lone_twins(graph, twins)
+    # Twins may go missing together, so they count only where they show more gaps than the cells do.
+    tries = np.where(lone[0] > _typical(*tries.mean(1)) * lone[1], lone[:, None], tries)
     gaps, facts = tries.mean(1)
-    speaks = (facts >= ENOUGH) & (gaps <= CLEAN * facts)
-    overall = _typical(gaps[speaks], facts[speaks]) if speaks.any() else USUAL
+    speaks, overall = _speaks(gaps, facts), _typical(gaps, facts)
     # A predicate departs from the others, and a graph from the usual, only as far as its own gaps prove.
     at_least, at_most = _at_least(*tries).min(0) * speaks, _at_most(gaps, facts)
     overall = min(overall, max(USUAL, _at_least(gaps, facts)[at_most.argmin()] * speaks[at_most.argmin()]))
@@ -64,6 +65,14 @@ def _cleanest_cells(graph: Graph, twins: Twins, rng: np.random.Generator) -> Flo
             counted = ~choosing[members] & ~_meant(has[members], gap, choosing[members], telling[:, trait])
             found[:, number % TRIES, relation[trait] >> 1] += gap[counted].sum(), lone[counted].sum()
     return found
+
+
+def _lone_twins(graph: Graph, twins: Twins) -> Floats:
+    """[2, predicates] of those that are nearly always stored with a twin: how many lack beside it, and how many not."""
+    mutual = sparse.csr_array(twins.shares.minimum(twins.shares.T) >= MUTUAL)
+    kept = twins.shares.maximum(twins.shares.T).multiply(mutual).max(0).toarray()[::2]
+    facts = np.bincount(graph.slots()[1], np.diff(graph.first_edge), graph.relations)[::2] * (kept > 0)
+    return np.array([facts * (1 - kept) / (kept + 1e-9), facts])
 
 
 def _members(by_trait: sparse.csc_array, trait: int) -> Ids:
@@ -104,9 +113,17 @@ def _at_least(gaps: Floats, facts: Floats) -> Floats:
     return bound
 
 
+def _speaks(gaps: Floats, facts: Floats) -> Flags:
+    speaks: Flags = (facts >= ENOUGH) & (gaps <= CLEAN * facts)
+    return speaks
+
+
 def _typical(gaps: Floats, facts: Floats) -> float:
-    """Pools the predicates that agree with a middling one. The others are cleaner than the rest, or have meant gaps."""
-    middle = np.quantile((gaps + 0.5) / facts, MIDDLING, weights=np.sqrt(facts), method="inverted_cdf")
+    """Pools the predicates that agree with the median one. The others are cleaner than the rest, or have meant gaps."""
+    if not (speaks := _speaks(gaps, facts)).any():
+        return USUAL
+    gaps, facts = gaps[speaks], facts[speaks]
+    middle = np.quantile((gaps + 0.5) / facts, 0.5, weights=np.sqrt(facts), method="inverted_cdf")
     agree = abs(gaps + 0.5 - middle * facts) <= 2 * np.sqrt(middle * facts + 1) + middle * facts / 4
     pooled = gaps[agree].sum(), facts[agree].sum()
     # Small counts that are near the usual rate do not show that the graph is any better kept.
