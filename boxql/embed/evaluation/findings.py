@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from boxql.embed.evaluation.calibration import Calibration, calibration, everyday_questions
+from boxql.embed.evaluation.calibration import BANDS, Calibration, calibration, everyday_questions
 from boxql.embed.evaluation.completeness import complete_predicates
 from boxql.embed.evaluation.contender import Contender
 from boxql.embed.evaluation.overlap import Overlap, overlap
@@ -56,7 +57,9 @@ def examine(contender: Contender, holdout: Holdout, seed: int, report: Callable[
                 overlaps[name] = overlap(boxes, examples, holdout)
     report(1 - 1 / steps)
     everyday = everyday_questions(holdout, min(EVERYDAY, EVERYDAY_PER_FACT * hidden), rngs[2])
-    calibrated = calibration(scorer, everyday, holdout) if contender.search else None
+    calibrated = (
+        calibration(partial(contender.search.scorer, minimum=BANDS[0]), everyday, holdout) if contender.search else None
+    )
     drawn = picture(boxes, holdout, rngs[3]) if boxes else None
     complete = complete_predicates(contender.search, holdout, rngs[4]) if contender.search else set()
     return Findings(links, shapes, overlaps, calibrated, drawn, complete, _new_entities(scorer, holdout))

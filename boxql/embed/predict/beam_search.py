@@ -119,12 +119,16 @@ class BeamSearch:
             pending, k = pending[more], GROWTH * k
         return stacked(parts)
 
-    def scorer(self, queries: Queries) -> torch.Tensor:
-        """[queries, entities] log-confidences for measuring, where models that score every entity are compared."""
-        found, scores = self.answers(queries, MEASURED), np.full((len(queries), self.links.graph.entities), -np.inf)
+    def scorer(self, queries: Queries, minimum: float = 0) -> torch.Tensor:
+        """[queries, entities] log-confidences for measuring, where models that score every entity are compared.
+
+        With a `minimum`, lower ones may be left out, which is far quicker.
+        """
+        found = self.answers(queries, CROWD if minimum else MEASURED, minimum)
+        scores = np.full((len(queries), self.links.graph.entities), -np.inf)
         scores[found.query, found.entity] = np.log(found.confidence)
         likely = np.bincount(found.query, ~found.stored & (found.confidence > CROWDED), len(queries))
-        if queries.shape == ONE_HOP and len(crowded := np.flatnonzero(likely > MEASURED / 2)):
+        if not minimum and queries.shape == ONE_HOP and len(crowded := np.flatnonzero(likely > MEASURED / 2)):
             found = self.answers(queries[crowded], CROWD)
             scores[crowded[found.query], found.entity] = np.log(found.confidence)
         return torch.from_numpy(scores)
