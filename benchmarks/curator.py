@@ -50,7 +50,7 @@ def measure(judged: Judged) -> list[str]:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("splits", nargs="*", default=SPLITS)
-    given = parser.parse_args()
+    given = parser.parse_intermixed_args()
     columns = ["Split", f"The first {ROWS}", "The next, with no verdicts", "At once", "After re-embedding"]
     print_table(
         "Share of true rows", columns, (measure(Judged(given.shared, given.work, name)) for name in given.splits)

@@ -35,8 +35,11 @@ def stored_answers(graph: Graph, queries: Queries, node: int = 0, follow: Follow
 
 
 @torch.no_grad()
-def ranks(scorer: Scorer, examples: Examples, truth: Graph) -> Floats:
-    """The rank of each answer among the entities that `truth` does not make answers. A tie counts half."""
+def ranks(scorer: Scorer, examples: Examples, truth: Graph, excused: float = np.inf) -> Floats:
+    """The rank of each answer among the entities that `truth` does not make answers. A tie counts half.
+
+    Entities that score above `excused` do not count against it either.
+    """
     keys = row_keys(np.c_[examples.queries.anchors + 1, examples.queries.relations])[examples.asked]
     order, found = np.argsort(keys, kind="stable"), np.empty(len(keys))
     for rows in (order[part] for part in chunks(len(keys), truth.entities)):
@@ -44,7 +47,8 @@ def ranks(scorer: Scorer, examples: Examples, truth: Graph) -> Floats:
         _, first, same = np.unique(keys[rows], return_index=True, return_inverse=True)
         queries = examples.queries[examples.asked[rows]]
         scores = scorer(queries[first]).cpu().numpy()[same]
-        found[rows] = rank(scores, examples.answers[rows], stored_answers(truth, queries))
+        left_out = np.concatenate([stored_answers(truth, queries), (scores > excused).nonzero()], 1)
+        found[rows] = rank(scores, examples.answers[rows], tuple(left_out))
     return found
 
 

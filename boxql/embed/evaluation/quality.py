@@ -39,13 +39,14 @@ class Links:
     by_relation: dict[int, LinkQuality]  # of the relations that have a hidden fact
 
 
-def link_quality(scorer: Scorer, holdout: Holdout, rng: np.random.Generator) -> Links:
+def link_quality(scorer: Scorer, holdout: Holdout, rng: np.random.Generator, excused: float = np.inf) -> Links:
     """Each hidden fact is asked for from both ends."""
     facts = rng.permutation(holdout.held_facts)
     drawn = np.arange(len(facts)) < FACTS
     kept = drawn | (places(facts[:, 1]) < PER_PREDICATE)
     edges = directed(facts[kept])
-    found, baseline = (ranks(own, fact_questions(edges), holdout.full) for own in (scorer, commonest(holdout.visible)))
+    found = ranks(scorer, fact_questions(edges), holdout.full, excused)
+    baseline = ranks(commonest(holdout.visible), fact_questions(edges), holdout.full)
 
     def quality(rows: Ids) -> LinkQuality:
         return LinkQuality(**vars(Quality.of(found[rows])), baseline_mrr=Quality.of(baseline[rows]).mrr)
