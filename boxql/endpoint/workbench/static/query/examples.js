@@ -15,7 +15,7 @@ const SAMPLE = 2000;
 const FEW = 5;
 // The schema is linked too, but nobody wants to have it predicted.
 const SCHEMA = /^http:\/\/www\.w3\.org\/(1999\/02\/22-rdf-syntax-ns|2000\/01\/rdf-schema|2002\/07\/owl)#/;
-// Each anchor costs a pass over all entities, so a larger graph gets fewer.
+// Finding and scoring anchors takes longer on a larger graph, so it gets fewer.
 const anchors = () => Math.max(5, Math.min(200, Math.round(5e6 / state.status.triples)));
 
 const OVERVIEW = {
@@ -116,7 +116,7 @@ function likeliest({ predicate }) {
     about: "The best guesses for many subjects at once",
     text: `SELECT ?subject ?answer ?confidence ?why WHERE {
   ${someSubjects(written(predicate))}
-  APPROX TOP 20 EVIDENCE ?why { ?subject ${written(predicate)} ?answer }
+  APPROX TOP 20 MIN 0 EVIDENCE ?why { ?subject ${written(predicate)} ?answer }
   FILTER(?confidence < 1)
 }`,
   };
