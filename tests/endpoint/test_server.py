@@ -41,7 +41,7 @@ def test_a_signal_lets_running_requests_finish_and_leaves_no_child(serve, films_
             for child in children:
                 child.terminate()
         assert response.read().count(b"\n") == 1 + 120 * 120 * 6
-        assert server.process.wait() == 0
+        assert server.process.wait() == 0, server.log
     assert len(children) >= 2
     assert all(map(ended, children))
 

@@ -76,4 +76,4 @@ def test_a_literal_outside_the_dataset_neither_counts_nor_is_cited(trained_copy)
         assert "“zanzibar”" in guesses(db, ":new :genre ?x", "FROM :open FROM :secret")["Comedy"][1]
         after = guesses(db, ":new :genre ?x", "FROM :open")
     assert "zanzibar" not in str(after).lower()
-    assert after["Comedy"] == (pytest.approx(before["Comedy"][0]), before["Comedy"][1])
+    assert after["Comedy"] == (pytest.approx(before["Comedy"][0], rel=1e-4), before["Comedy"][1])

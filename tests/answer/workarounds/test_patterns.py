@@ -9,7 +9,7 @@ from pyoxigraph import DefaultGraph, NamedNode, Quad, QueryTriples, RdfFormat, S
 from boxql.answer.dataset import Dataset
 from boxql.answer.evaluator import Evaluator
 from boxql.errors import ServiceFailed
-from tests.answer.blocks.asking import EX, PROLOGUE, Asker, column, rows_of
+from tests.answer.blocks.asking import EX, PROLOGUE, Asker, rows_of
 from tests.answer.blocks.generated import Queries, graph, unhinted
 from tests.grammar.fuzzing import CASES
 
@@ -98,7 +98,9 @@ def test_every_way_to_merge_graphs_counts_a_fact_once(trained_copy):
         assert asker.rows(total.replace("%", dataset)) == [{"sum": 100}]
     assert len(asker.rows("SELECT * FROM NAMED :a FROM NAMED :a { GRAPH ?g { ?s ?p ?o } }")) == 1
     hinted = "SELECT ?g ?confidence { APPROX TOP 2 MIN 0 { :film0 :director [ ^:director/:genre ?g ] } }"
-    assert Counter(column(union.rows(hinted), "g")) == Counter(column(asker.rows(hinted), "g"))
+    # The union has one more entity, so the faint guesses may differ.
+    merged, single = ([row["confidence"] == 1 and row["g"] for row in one.rows(hinted)] for one in (union, asker))
+    assert Counter(merged) == Counter(single) == {":Thriller": 5, False: 2}
     asker.update(f"INSERT {{ :all :value ?sum }} USING :a USING :b WHERE {{ {total.replace('%', '')} }}")
     assert asker.rows("SELECT ?v { :all :value ?v }") == [{"v": 100}]
 
