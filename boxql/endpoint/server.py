@@ -140,6 +140,8 @@ def _front(settings: Settings, sources: Sources | None, teller: Connection) -> W
     """Runs in the front, and tells its parent whether the application could be made."""
     for number in (signal.SIGINT, signal.SIGHUP):  # A terminal sends these to both processes.
         signal.signal(number, signal.SIG_IGN)
+    # granian gives SIGINT a handler again, and then Ctrl-C and the parent's SIGTERM would race to stop the front.
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     threading.Thread(target=_end_with_parent, daemon=True).start()
     keep_freed_memory()
     logging.basicConfig(format="%(message)s")
