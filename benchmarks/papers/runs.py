@@ -71,7 +71,7 @@ def cpu_clock(seconds: float, result: Result) -> Iterator[Budget]:
 def train_box(split: Split, seconds: float) -> tuple[Contender, Result]:
     """On links alone and with no schema, which is all that the published models see."""
     result: Result = {}
-    holdout, options = split.holdout(), Options(0, torch.device("cpu"), missing_rate=0.1)
+    holdout, options = split.holdout(), Options(0, torch.device("cpu"), missing_odds=1 / 9)
     with cpu_clock(seconds, result) as budget:
         learned = learn(Run(holdout, None, options, partial(untrained_boxes, Method(), split.is_a)), budget).learned
     return Contender.searching(learned.search(holdout.full, None), learned.boxes), result

@@ -65,7 +65,7 @@ class Statistics(NamedTuple):
         ones = np.ones(kept.sum(), np.int32)
         return sparse.csr_array((ones, (rows[kept], columns[kept])), (graph.entities, first + len(large)))
 
-    def meanings(self) -> tuple[Ids, Ids]:
+    def column_traits(self) -> tuple[Ids, Ids]:
         """For each column of `together`: the relation that its entities have, and where that leads, or else -1."""
         common, (constant, relation) = np.argsort(self.column)[np.sum(self.column < 0) :], self.common_slots.T
         return np.r_[common, relation ^ 1], np.r_[np.full(len(common), -1), constant]

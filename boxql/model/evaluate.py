@@ -18,6 +18,7 @@ from boxql.embed.method import Method
 from boxql.embed.train.pipeline import learn
 from boxql.embed.train.run import Options, Run
 from boxql.embed.train.split import FEWEST, SHARE, Holdout, choose_entities, choose_like_missing, without
+from boxql.embed.train.twins import Twins
 from boxql.errors import TooLittleData
 from boxql.model.methods import trained_baseline, untrained_boxes
 from boxql.model.options import Progress, TrainingOptions
@@ -56,7 +57,7 @@ def evaluate(
         began + seconds(options, len(facts)), lambda stage, done: progress(Progress(stage, TRAINING * done))
     )
     # Only hidden facts can prove a guess right, so confidences are checked for the share that is missing here.
-    how = Options(options.seed, where, missing_rate=test.rate)
+    how = Options(options.seed, where, missing_odds=test.rate / (1 - test.rate))
     if is_own:
         rulings = partial(rulings_of, snapshot, options.learns_from, vocabulary)
         learned = learn(Run(training, data.text, how, partial(untrained_boxes, method, is_a), rulings), budget).learned
@@ -64,7 +65,11 @@ def evaluate(
     else:
         contender = Contender.alone(trained_baseline(method, training, is_a, budget, how))
     findings = examine(
-        contender, test, options.seed, lambda done: progress(Progress("measuring", TRAINING + (1 - TRAINING) * done))
+        contender,
+        test,
+        float(data.missing_odds[facts[:, 1]].mean()),
+        options.seed,
+        lambda done: progress(Progress("measuring", TRAINING + (1 - TRAINING) * done)),
     )
     short = Wording(snapshot, vocabulary, options.learns_from, options.labels).name
     report = {
@@ -88,7 +93,8 @@ def _split(data: TrainingData, options: TrainingOptions, *, hide_entities: bool)
             # Those with a hidden link stay, so that every model is asked for the same links.
             free = data.text.described & (test.held.degrees == 0)
             rest = without(rest, choose_entities(test.full.degrees, free, NEW_SHARE, NEW_LINKS, rng))
-        training = Holdout.of(rest, choose_like_missing(rest, options.stated_rate, rng), *sizes)
+        lacking = float(np.median(data.missing_odds)) + test.rate
+        training = Holdout.of(rest, choose_like_missing(rest, Twins.of(rest, sizes[1]), lacking, rng), *sizes)
         return replace(test, visible=training.full), training
     except TooLittleData:
         raise TooLittleData(

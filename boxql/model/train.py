@@ -16,13 +16,15 @@ import torch
 from numpy.typing import NDArray
 
 from boxql.embed.budget import Budget, Stage
-from boxql.embed.graph import Flags, Ids, among, distinct, row_keys
+from boxql.embed.graph import Flags, Floats, Graph, Ids, among, distinct, row_keys
 from boxql.embed.text import Text
 from boxql.embed.train.box_stages import train_boxes
 from boxql.embed.train.distributed import Processes
+from boxql.embed.train.missing_rate import missing_odds
 from boxql.embed.train.pipeline import is_worse, learn
 from boxql.embed.train.run import Options, Run, Start
 from boxql.embed.train.split import Holdout, choose_like_missing
+from boxql.embed.train.twins import Twins
 from boxql.errors import InvalidInput, NoModel
 from boxql.model.card import ModelCard, current_model, publish
 from boxql.model.contents import Contents, Reader
@@ -54,6 +56,7 @@ class TrainingData:
     text: Text | None
     facts: Ids
     held: Flags
+    missing_odds: Floats  # [predicates]
     retracted: Ids
     start: Start | None = None
     unchanged: bool = False  # since the current model was trained
@@ -79,7 +82,7 @@ class TrainingData:
             raise InvalidInput("The processes differ in graph or options. Give each a `boxql backup` of one folder.")
         holdout = Holdout.of(self.facts, self.held, len(self.vocabulary.entities), len(self.vocabulary.predicates))
         origin = self.start or partial(untrained_boxes, options.method, self.vocabulary.predicates.ids.get(TYPE))
-        how = Options(options.seed, device(options.device), options.stated_rate, processes)
+        how = Options(options.seed, device(options.device), self.missing_odds, processes)
         return Run(holdout, self.text, how, origin, partial(rulings_of, snapshot, options.learns_from, self.vocabulary))
 
 
@@ -145,8 +148,8 @@ def whole(snapshot: Snapshot, options: TrainingOptions) -> TrainingData:
     vocabulary = Vocabulary()
     contents = Reader(snapshot, vocabulary, options).everything()
     facts, text = _believed(contents, snapshot, vocabulary), contents.text_worth_learning(len(vocabulary.entities))
-    chosen = choose_like_missing(facts, options.stated_rate, np.random.default_rng(options.seed))
-    return TrainingData(vocabulary, contents, text, facts, chosen, facts[:0])
+    chosen, odds = _lots(facts, vocabulary, options, np.random.default_rng(options.seed))
+    return TrainingData(vocabulary, contents, text, facts, chosen, odds, facts[:0])
 
 
 def _changed(card: ModelCard, snapshot: Snapshot, options: TrainingOptions) -> TrainingData | None:
@@ -163,8 +166,8 @@ def _changed(card: ModelCard, snapshot: Snapshot, options: TrainingOptions) -> T
         return None
     once_stored = in_data(np.concatenate([saved.contents.links, deleted]), saved.vocabulary)
     gone = distinct(np.concatenate([saved.retracted, once_stored[:, :3]]))
-    lots = np.random.default_rng([options.seed, len(facts)])
-    chosen = among(facts, held) | fresh & choose_like_missing(facts, options.stated_rate, lots)
+    lots, odds = _lots(facts, saved.vocabulary, options, np.random.default_rng([options.seed, len(facts)]))
+    chosen = among(facts, held) | fresh & lots
     effort = float(np.interp(changed, (0, AFRESH), EFFORT))
     retracted = gone[~among(gone, in_data(contents.links, saved.vocabulary)[:, :3])]
     start = Start(saved.learned, probe, facts[fresh], effort)
@@ -178,7 +181,22 @@ def _changed(card: ModelCard, snapshot: Snapshot, options: TrainingOptions) -> T
         and _same_rows(retracted, saved.retracted)
         and (not text or _same_rows(contents.tokens, saved.contents.tokens))
     )
-    return TrainingData(saved.vocabulary, contents, text, facts, chosen, retracted, start, unchanged)
+    return TrainingData(saved.vocabulary, contents, text, facts, chosen, odds, retracted, start, unchanged)
+
+
+def _lots(
+    facts: Ids, vocabulary: Vocabulary, options: TrainingOptions, rng: np.random.Generator
+) -> tuple[Flags, Floats]:
+    """Which facts to hold out, and how many of each predicate are missing for each stored one."""
+    if not len(facts):
+        return np.zeros(0, bool), np.zeros(0)
+    predicates, rate = len(vocabulary.predicates), options.stated_rate
+    twins = Twins.of(facts, predicates)
+    if rate:
+        odds = np.full(predicates, rate / (1 - rate))
+    else:
+        odds = missing_odds(Graph.of(facts, len(vocabulary.entities), predicates), twins, rng)
+    return choose_like_missing(facts, twins, rate or float(np.median(odds)), rng), odds
 
 
 def _believed(contents: Contents, snapshot: Snapshot, vocabulary: Vocabulary) -> Ids:

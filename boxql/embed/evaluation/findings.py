@@ -17,9 +17,7 @@ from boxql.embed.graph import directed, distinct
 from boxql.embed.model import Scorer
 from boxql.embed.queries import SHAPES, Queries
 from boxql.embed.ranks import fact_questions, ranks
-from boxql.embed.train.missing_rate import missing_odds
 from boxql.embed.train.split import Holdout
-from boxql.embed.train.twins import Twins
 
 # Queries of each shape, and everyday questions. A small graph gets fewer, since they would only repeat its facts.
 PER_SHAPE, EVERYDAY, EVERYDAY_PER_FACT = 200, 4000, 10
@@ -44,12 +42,14 @@ class Findings:
     new_entities: NewEntities | None
 
 
-def examine(contender: Contender, holdout: Holdout, seed: int, report: Callable[[float], None]) -> Findings:
+def examine(
+    contender: Contender, holdout: Holdout, missing_odds: float, seed: int, report: Callable[[float], None]
+) -> Findings:
     """The questions depend on the seed and not on the model, so that two models compare."""
     rngs, hidden = np.random.default_rng(seed).spawn(5), len(holdout.held_facts)
     scorer, boxes, steps = contender.scorer, contender.boxes, len(SHAPES) + 2
     report(0)
-    excused = _likely_missing(holdout, np.random.default_rng(seed)) if contender.search else np.inf
+    excused = _likely_missing(holdout, missing_odds) if contender.search else np.inf
     links, shapes, overlaps = link_quality(scorer, holdout, rngs[0], excused), {}, {}
     for step, (name, shape) in enumerate(SHAPES.items(), 1):
         report(step / steps)
@@ -68,14 +68,12 @@ def examine(contender: Contender, holdout: Holdout, seed: int, report: Callable[
     return Findings(links, shapes, overlaps, calibrated, drawn, complete, _new_entities(scorer, holdout))
 
 
-def _likely_missing(holdout: Holdout, rng: np.random.Generator) -> float:
+def _likely_missing(holdout: Holdout, missing_odds: float) -> float:
     """The log-confidence above which a guess that is not hidden is more likely a fact that the graph lacks than false.
 
     A confidence c is the chance of being hidden, so the chance of being missing is c * missing / hidden.
     """
-    facts = holdout.full.facts()
-    missing = missing_odds(holdout.full, Twins.of(facts, holdout.full.relations // 2), rng)[facts[:, 1]].mean()
-    return float(np.log(holdout.rate / (holdout.rate + 2 * missing)))
+    return float(np.log(holdout.rate / (holdout.rate + 2 * missing_odds)))
 
 
 def _new_entities(scorer: Scorer, holdout: Holdout) -> NewEntities | None:

@@ -47,7 +47,7 @@ def missing_odds(graph: Graph, twins: Twins, rng: np.random.Generator) -> Floats
 def _cleanest_cells(graph: Graph, twins: Twins, rng: np.random.Generator) -> Floats:
     """[2, TRIES, predicates] the gaps in a cleanest cell, and the facts whose loss would have left such a gap."""
     statistics = Statistics.of(graph)
-    has, (relation, constant) = statistics.memberships(graph), statistics.meanings()
+    has, (relation, constant) = statistics.memberships(graph), statistics.column_traits()
     tied = sparse.csr_array(twins.shares + twins.shares.T)[relation][:, relation].toarray() > TIED
     apart = (constant[:, None] != constant) & (np.minimum.outer(constant, constant) >= 0)
     telling = apart | ~tied & (relation[:, None] != relation)

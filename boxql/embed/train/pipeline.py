@@ -16,8 +16,7 @@ from boxql.embed.train.run import Run, Start
 STAGES: tuple[tuple[str, float, Callable[[Run, Stage], None]], ...] = (
     ("training the boxes", 0.50, box_stages.train_boxes),
     ("sizing the boxes", 0.005, box_stages.size_boxes),
-    ("mining rules", 0.035, ranker_stages.mine_rules),
-    ("estimating what is missing", 0.005, ranker_stages.estimate_gaps),
+    ("mining rules", 0.04, ranker_stages.mine_rules),
     ("learning to find wrong facts", 0.05, auditor_stage.fit_auditor),
     ("checking the stored facts", 0.02, auditor_stage.find_doubted),
     ("gathering evidence", 0.12, ranker_stages.gather_shortlists),

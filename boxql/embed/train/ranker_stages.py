@@ -26,11 +26,9 @@ from boxql.embed.statistics import Statistics
 from boxql.embed.train import blend_data, ranker_data, ranker_loss
 from boxql.embed.train.box_stages import place_unlinked
 from boxql.embed.train.loop import fit_network
-from boxql.embed.train.missing_rate import missing_odds
 from boxql.embed.train.ranker_data import Sampler, Shortlists
 from boxql.embed.train.run import Run
 from boxql.embed.train.split import FEWEST, choose_entities, without
-from boxql.embed.train.twins import Twins
 
 # Open questions for each held-out fact, and the most.
 OPEN_PER_HELD, MOST_OPEN = 4, 24_000
@@ -55,14 +53,9 @@ def mine_rules(run: Run, stage: Stage) -> None:
     if start:
         for new, old in zip(networks, (start.learned.ranker, start.learned.auditor, start.learned.blend), strict=True):
             inherit(new, old)
+    networks[0].log_missing[:] = torch.tensor(run.options.missing_odds).log()
     text_boxes = place_unlinked(run.probe, graph, run.text)
     run.learned = Learned(run.probe, BoxIndex.of(run.probe), text_boxes, rules, statistics, *networks, run.steps)
-
-
-def estimate_gaps(run: Run, stage: Stage) -> None:
-    graph, rate = run.holdout.full, run.options.missing_rate
-    odds = rate / (1 - rate) if rate else missing_odds(graph, Twins.of(graph.facts(), graph.relations // 2), run.rng)
-    run.learned.ranker.log_missing[:] = torch.tensor(odds).log()
 
 
 def gather_shortlists(run: Run, stage: Stage) -> None:

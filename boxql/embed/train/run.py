@@ -26,7 +26,7 @@ VALIDATION_SHARE, MOST_VALIDATION = 0.15, 700
 class Options:
     seed: int
     device: torch.device
-    missing_rate: float | None  # None to estimate it
+    missing_odds: Floats | float  # the missing facts for each stored one, by predicate or for all
     processes: Processes = field(default_factory=Processes)
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from boxql.embed.graph import Flags, Graph, Ids, among, directed
 from boxql.embed.queries import Examples, Shape, hide_variables, walks
 from boxql.embed.ranks import stored_answers
-from boxql.embed.train.missing_rate import missing_odds
 from boxql.embed.train.twins import Twins
 from boxql.errors import TooLittleData
 
@@ -24,20 +23,16 @@ def choose(facts: int, rng: np.random.Generator) -> Flags:
     return rng.random(facts) < _rate(facts)
 
 
-def choose_like_missing(facts: Ids, missing_rate: float | None, rng: np.random.Generator) -> Flags:
+def choose_like_missing(facts: Ids, twins: Twins, missing_rate: float, rng: np.random.Generator) -> Flags:
     """Chooses as facts seem to go missing. A fact that the graph always stores twice goes missing twice.
 
     If facts went missing one by one, a predicate and its inverse would disagree on about `missing_rate` of them. Where
     they disagree less, that many more facts share the lot of their pair of entities.
     """
-    if not len(facts):
-        return np.zeros(0, bool)
-    entities, predicates = facts[:, ::2].max() + 1, facts[:, 1].max() + 1
-    pair, shares = twins = Twins.of(facts, predicates)
+    pair, shares = twins
     agreement = shares.max(1).toarray()[2 * facts[:, 1]]
-    rate = missing_rate or np.median(missing_odds(Graph.of(facts, entities, predicates), twins, rng))
     alone = np.ones(len(facts))
-    np.minimum.at(alone, pair, LEEWAY * (1 - agreement) / rate)
+    np.minimum.at(alone, pair, LEEWAY * (1 - agreement) / missing_rate)
     tied = rng.random(len(facts)) > alone
     return np.where(tied[pair], choose(len(facts), rng)[pair], choose(len(facts), rng))
 
