@@ -33,8 +33,14 @@ START_SECONDS = 60.0
 # Seconds that a source may stay silent. Some stores send nothing until they have the whole result.
 SOURCE_SECONDS = 300.0
 
-# Requests that a server has in hand at once. Those beyond wait for a second, and are then turned away.
+# Requests that a server has in hand at once. Each that waits for something takes a thread.
 REQUESTS = 900
+
+# Bytes in the URL and the headers of a request.
+HEAD_BYTES = 128 * 2**10
+
+# Seconds that a connection may stay open without a request in hand.
+IDLE_SECONDS = 30.0
 
 # Parameters in one request. Nearly all of them would name the graphs of a dataset.
 PARAMETERS = 10_000

@@ -118,7 +118,7 @@ class Server:
         return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
 
     def front(self):
-        return self.workers("writer")[0].parent()
+        return psutil.Process(self.process.pid)
 
     def workers(self, role=""):
         """The live child processes: of the role reader, predictor, writer or trainer, or of all."""

@@ -63,7 +63,7 @@ def create_app(settings: Settings, sources: Sources | None = None) -> Flask:
         raise InvalidInput(f"{request.path} takes a query, and nothing else. Updates go to /sparql.")
 
     @app.route("/store", methods=["GET", "PUT", "POST", "DELETE"], strict_slashes=False)
-    @app.route("/store/<path:name>", methods=["GET", "PUT", "POST", "DELETE"])
+    @app.route("/store/<path:name>", methods=["GET", "PUT", "POST", "DELETE"], merge_slashes=False)
     def graph_store(name: str | None = None) -> Response:
         if request.method in ("GET", "HEAD"):
             response = _response(read_graph(backend, direct=name is not None))

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 from wsgiref.types import WSGIEnvironment
@@ -17,24 +17,30 @@ from boxql.endpoint.replies import Reply
 from boxql.endpoint.results import result_reply, wants_gzip
 from boxql.endpoint.versions import State
 from boxql.endpoint.workers.jobs import Ask, Reroute, Result
+from boxql.endpoint.workers.lines import QUICK_CHARACTERS, Lines
 from boxql.errors import NoModel
 
 HIT, MISS = ("BoxQL-Cache", "hit"), ("BoxQL-Cache", "miss")
 
-# While queries take less, waking another reader costs more than waiting for a busy one.
-QUICK_SECONDS = 0.0005
-# A few of these fit a socket's buffer, so that sending one to a busy reader never waits.
-QUICK_CHARACTERS = 2000
-
 Key = tuple[Ask, State, bool]
+
+
+@dataclass(slots=True)
+class Miss:
+    """A query that the in-process cache does not answer. `messages` are those of a reader that was asked already."""
+
+    key: Key
+    use_cache: bool
+    began: float
+    messages: Iterator[Any] | None = None
 
 
 class Dispatch:
     def __init__(self, backend: Backend, metrics: Metrics) -> None:
         self.backend, self._metrics = backend, metrics
-        self._usual = QUICK_SECONDS  # A moving average of what exact queries take.
+        self._lines = Lines(backend.readers)
 
-    def answer(self, environ: WSGIEnvironment, query: Query) -> Reply:
+    def look_up(self, environ: WSGIEnvironment, query: Query) -> Reply | Miss:
         path, gzip = environ["PATH_INFO"], wants_gzip(environ)
         formats = result_types(environ.get("HTTP_ACCEPT", ""))
         state = self.backend.versions.state
@@ -46,13 +52,35 @@ class Dispatch:
         key = ask, state, gzip
         control = environ.get("HTTP_CACHE_CONTROL", "").lower()
         use_cache = "no-cache" not in control and "no-store" not in control and not ask.explain
-        if use_cache and (entry := self._recall(key)):
-            return Reply(200, [*entry[0], HIT], entry[1])
+        if use_cache and (entry := self.backend.cache.get(key)):
+            self._metrics.memory_hits.inc()
+            return _hit(entry)
+        return Miss(key, use_cache, time.perf_counter())
 
-        result, rest = self._compute(ask)
+    def hurry(self, miss: Miss, go_on: Callable[[bool], None]) -> None:
+        """Asks a reader from the event loop, if that may pay. `go_on` hears whether the result is at hand."""
+        ask = miss.key[0]
+        if (miss.use_cache and self.backend.shared) or ask.query.may_be_hinted or _size(ask.query) > QUICK_CHARACTERS:
+            go_on(False)
+            return
+
+        def done(heard: Result | Iterator[Any]) -> None:
+            miss.messages = iter([heard]) if isinstance(heard, Result) else heard
+            go_on(isinstance(heard, Result))
+
+        self._lines.join(ask, done)
+
+    def answer(self, miss: Miss) -> Reply:
+        ask, state, gzip = key = miss.key
+        if miss.use_cache and self.backend.shared and (entry := self.backend.shared.get(key)):
+            self._metrics.redis_hits.inc()
+            self.backend.cache.put(key, _size(ask.query), entry)
+            return _hit(entry)
+        result, rest = self._compute(miss)
         _, headers, body = result_reply(result, rest, gzip)
         # The reader may have seen a newer store or model than the key names.
-        if use_cache and result.cacheable and result.store == state.store and result.model in (None, state.model):
+        is_current = result.store == state.store and result.model in (None, state.model)
+        if miss.use_cache and result.cacheable and is_current:
             keep = partial(self._keep, key, headers)
             if isinstance(body, bytes):
                 keep(body)
@@ -60,38 +88,32 @@ class Dispatch:
                 body = _kept_when_whole(body, keep)
         return Reply(200, [*headers, MISS], body)
 
-    def _recall(self, key: Key) -> Entry | None:
-        if entry := self.backend.cache.get(key):
-            self._metrics.memory_hits.inc()
-        elif self.backend.shared and (entry := self.backend.shared.get(key)):
-            self._metrics.redis_hits.inc()
-            self.backend.cache.put(key, _size(key[0].query), entry)
-        return entry
-
     def _keep(self, key: Key, headers: list[tuple[str, str]], body: bytes) -> None:
         self.backend.cache.put(key, _size(key[0].query), (headers, body))
         if self.backend.shared:
             self.backend.shared.put(key, (headers, body))
 
-    def _compute(self, ask: Ask) -> tuple[Result, Iterator[Any]]:
-        readers, predictors = self.backend.readers, self.backend.predictors
-        began = time.perf_counter()
-        # The text is only a short cut to the likely pool. Either gives the same answer, by the parse tree.
-        likely = predictors if predictors.ready and ask.query.may_be_hinted else readers
-        is_quick = likely is readers and self._usual < QUICK_SECONDS and _size(ask.query) < QUICK_CHARACTERS
+    def _compute(self, miss: Miss) -> tuple[Result, Iterator[Any]]:
+        ask, predictors = miss.key[0], self.backend.predictors
+        # Nothing else may hold on to the messages, since dropping them is what stops the work.
+        messages, miss.messages = miss.messages, None
+        if not messages:
+            # The text is only a short cut to the likely pool. Either gives the same answer, by the parse tree.
+            messages = (predictors if predictors.ready and ask.query.may_be_hinted else self.backend.readers).run(ask)
         try:
             try:
-                messages = likely.run(ask, is_quick=is_quick)
                 result = next(messages)
             except Reroute:
                 messages = predictors.run(ask)
                 result = next(messages)
         except NoModel as error:
             raise self.backend.scheduler.explain(error) from None
-        if not result.model:
-            self._usual += (min(result.seconds or 1, 4 * QUICK_SECONDS) - self._usual) / 16
-        self._metrics.query_seconds.observe(time.perf_counter() - began)
+        self._metrics.query_seconds.observe(time.perf_counter() - miss.began)
         return result, messages
+
+
+def _hit(entry: Entry) -> Reply:
+    return Reply(200, [*entry[0], HIT], entry[1])
 
 
 def _size(query: Query) -> int:

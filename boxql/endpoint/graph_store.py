@@ -1,6 +1,7 @@
 """The SPARQL 1.1 Graph Store HTTP Protocol."""
 
 import io
+import re
 import uuid
 from pathlib import PurePath
 from urllib.parse import quote, unquote_to_bytes, urlsplit
@@ -19,6 +20,10 @@ from boxql.endpoint.workers.jobs import Document, Drop, Dump, Upload
 from boxql.errors import InvalidInput
 from boxql.store.loading import iri
 from boxql.store.source import is_generic, rdf_format
+
+# Escaped, these characters mean something else than they do as they are (RFC 3986, 2.2).
+RESERVED = "/!$&'()*+,:;=@"
+ESCAPED = re.compile(f"({'|'.join(quote(character, safe='') for character in RESERVED)})", re.IGNORECASE)
 
 
 def read_graph(backend: Backend, direct: bool) -> Reply:
@@ -63,10 +68,14 @@ def _own_url() -> str:
     """WSGI decodes the path. Where the server also passes it on as it was sent, `a%2Fb` stays apart from `a/b`."""
     environ = request.environ
     path = (environ.get("SCRIPT_NAME", "") + environ["PATH_INFO"]).encode("latin-1")
-    sent = urlsplit(environ.get("RAW_URI") or environ.get("REQUEST_URI") or "").path.encode("latin-1")
-    segments = map(unquote_to_bytes, sent.split(b"/")) if unquote_to_bytes(sent) == path else path.split(b"/")
-    quoted = "/".join(quote(segment, safe="!$&'()*+,:;=@") for segment in segments)
-    return uri_to_iri(request.host_url.rstrip("/") + quoted)
+    sent = urlsplit(environ.get("RAW_URI") or environ.get("REQUEST_URI") or "").path
+    parts = ESCAPED.split(sent if unquote_to_bytes(sent.encode("latin-1")) == path else quote(path, RESERVED))
+    # The other escapes are only spellings.
+    parts[::2] = (
+        uri_to_iri("/_" + quote(unquote_to_bytes(part.encode("latin-1")), RESERVED))[2:] for part in parts[::2]
+    )
+    parts[1::2] = map(str.upper, parts[1::2])
+    return uri_to_iri(request.host_url.rstrip("/")) + "".join(parts)
 
 
 def _documents() -> tuple[Document, ...]:

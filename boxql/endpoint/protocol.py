@@ -19,6 +19,7 @@ FORM = "application/x-www-form-urlencoded"
 DIRECT = {"application/sparql-query": "query", "application/sparql-update": "update"}
 DATASET = {"query": ("default-graph-uri", "named-graph-uri"), "update": ("using-graph-uri", "using-named-graph-uri")}
 METHODS = ("GET", "HEAD", "POST")
+BROKEN_OFF = "The request ended before its body did."
 # Decoding costs as much as the rest of a cache hit, so that of short requests is remembered.
 REMEMBERED_BYTES = 4096
 
@@ -50,13 +51,13 @@ def read_body(environ: WSGIEnvironment, limit: int, may_write: Callable[[WSGIEnv
     if not chunked:
         body: bytes = source.read(declared) if 0 < declared <= limit else b""
     else:
-        # Granian hides that chunks broke off from a bounded read, and gives an unbounded one nothing.
+        # Some WSGI servers hide from a bounded read that chunks broke off, and give an unbounded one nothing.
         # Half a write must never be applied, so a writer is trusted not to send without end.
         body = source.read() if may_write(environ) else source.read(limit + 1)
     if max(declared, len(body)) > limit:
         raise Refusal(413, f"The request is past the size limit of {limit >> 20} MB. `boxql load` takes any size.")
     if len(body) < declared or (chunked and not body):
-        raise InvalidInput("The request ended before its body did.")
+        raise InvalidInput(BROKEN_OFF)
     return body
 
 

@@ -48,6 +48,18 @@ class CutShort(Exception):
     """Makes the WSGI server break the connection, so that a part of a reply never looks complete."""
 
 
+def busy(message: str) -> Refusal:
+    return Refusal(503, message, ("Retry-After", "1"))
+
+
+def sized(reply: Reply, method: str = "GET") -> Reply:
+    """The reply as it is sent: with the length of a whole body, and for HEAD without the body itself."""
+    status, headers, body = reply
+    if isinstance(body, bytes) and status != 204:
+        headers = [*headers, ("Content-Length", str(len(body)))]
+    return Reply(status, headers, b"" if method == "HEAD" else body)
+
+
 def is_out_of_files(error: BaseException | None) -> bool:
     """Whether it comes of too many open files, as when clients hold that many connections."""
     while error and getattr(error, "errno", None) not in (errno.EMFILE, errno.ENFILE):
@@ -58,9 +70,9 @@ def is_out_of_files(error: BaseException | None) -> bool:
 def refuse(error: Exception) -> Reply:
     """Plain text that names the cause. A fault of the server goes only to the log, and one of the folder to both."""
     if is_out_of_files(error):
-        error = Refusal(503, TOO_MANY_FILES, ("Retry-After", "1"))
+        error = busy(TOO_MANY_FILES)
     elif isinstance(error, NotReady):
-        error = Refusal(503, str(error), ("Retry-After", "1"))
+        error = busy(str(error))
     elif not isinstance(error, BoxqlError):
         log.error("A request failed", exc_info=error)
         error = Refusal(500, "The server failed unexpectedly. Its log has the details.")

@@ -4,10 +4,10 @@ import threading
 from concurrent.futures import Future
 
 from boxql import limits
-from boxql.endpoint.replies import Refusal
+from boxql.endpoint.replies import Refusal, busy
 from boxql.endpoint.versions import UNKNOWN, Versions
 from boxql.endpoint.workers.jobs import Write, Written
-from boxql.endpoint.workers.pool import Pool, busy
+from boxql.endpoint.workers.pool import Pool
 from boxql.errors import FolderError
 
 

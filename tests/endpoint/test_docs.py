@@ -20,8 +20,10 @@ def test_every_setting_has_a_row(name):
 
 @pytest.mark.parametrize("name", [name for name in vars(limits) if name.isupper()])
 def test_every_limit_has_a_row_with_its_value(name):
-    value = getattr(limits, name) / (2**20 if name.endswith("_BYTES") else 1)
-    assert re.search(rf"\| {value:,.0f}( s| MB)? \| `{name}` \|", DOCS)
+    value = getattr(limits, name)
+    if name.endswith("_BYTES"):
+        value /= 2**20 if value >= 2**20 else 2**10
+    assert re.search(rf"\| {value:,.0f}( s| [KM]B)? \| `{name}` \|", DOCS)
 
 
 def test_every_status_field_and_metric_is_described(films_server):

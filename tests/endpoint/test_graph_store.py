@@ -1,10 +1,8 @@
 from xml.etree import ElementTree
 
 import pytest
-from flask import Flask
 from pyoxigraph import RdfFormat, parse
 
-from boxql.endpoint.graph_store import _own_url
 from boxql.endpoint.negotiation import GRAPHS
 
 GRAPH = "http://example.org/g"
@@ -90,15 +88,17 @@ def test_literals_come_back_as_they_were_put(empty_server):
 
 
 def test_paths_that_differ_name_different_graphs(empty_server):
-    paths = ["a%20b", "a%2520b", "%FE", "%FF", "%C3%A9"]
+    paths = ["a%20b", "a%2520b", "%FE", "%FF", "%C3%A9", "a%2Fb", "a/b", "a//b", "a/b/", "a%252Fb"]
+    paths += [f"a{spelling}b" for character in ":@;,=+&" for spelling in (character, f"%{ord(character):02X}")]
     assert {empty_server.request("PUT", f"/store/{path}", ONE, TURTLE).status for path in paths} == {201}
-    assert empty_server.ask(f"GRAPH <{empty_server.url}/store/é> {{ ?s ?p ?o }}")
-
-
-@pytest.mark.parametrize("path", ["/store/a%2Fb", "/store/a/b"])
-def test_an_encoded_slash_is_kept_where_the_wsgi_server_shows_it(path):
-    with Flask(__name__).test_request_context(path):
-        assert _own_url() == f"http://localhost{path}"
+    assert empty_server.ask(
+        f"GRAPH <{empty_server.url}/store/é> {{ ?s ?p ?o }} GRAPH <{empty_server.url}/store/a%2Fb> {{}}"
+    )
+    assert empty_server.request("PUT", "/store//a/b", ONE, TURTLE).status == 404
+    spellings = ["a%2fb", "%61/b", "%c3%a9"]
+    assert {empty_server.request("PUT", f"/store/{path}", ONE, TURTLE).status for path in spellings} == {204}
+    assert empty_server.request("DELETE", "/store/a%2Fb").status == 204
+    assert [empty_server.request("GET", f"/store/{path}").status for path in ("a%2Fb", "a/b")] == [404, 200]
 
 
 def test_xml_is_well_formed_or_refused(empty_server):

@@ -119,27 +119,22 @@ def test_past_the_limit_of_waiting_requests_comes_a_refusal(films_folder, monkey
         pool.close()
 
 
-def test_quick_jobs_get_their_own_answers_in_line_and_leave_it_behind_a_runaway(films_folder):
-    pool = Pool("reader", 3, Settings(films_folder, timeout=60))
-
-    def ask(text):
-        return next(pool.run(Ask(Query(PREFIXES + text), False, "text/csv", None, ""), is_quick=True)).body
+def test_queries_get_their_own_answers_in_line_and_leave_it_behind_a_slow_or_long_one(serve, films_copy):
+    server = serve(films_copy, "--no-train", "--timeout", "600")
+    others = {0: "?a :year ?b . ?c :year ?d FILTER(?b < ?d)", 1: "wrong", 2: f"{{ {ENDLESS} LIMIT 300 }}"}
 
     def client(name):
         for number in range(60):
-            slow = "?a :year ?b . ?c :year ?d FILTER(?b < ?d)" * (number % 20 == name)
-            assert ask(f"SELECT DISTINCT ('{name}.{number}' AS ?x) {{ {slow} }}").split()[1] == b"%d.%d" % (
-                name,
-                number,
-            )
+            other = others.get((number + name) % 20, "")
+            columns = "?a ?b ?c ?d ?e ?f" * (ENDLESS in other)
+            response = server.query(f"SELECT ('{name}.{number}' AS ?x) {columns} {{ {other} }} LIMIT 300", NO_CACHE)
+            assert response.status == 400 if other == "wrong" else response.rows[-1]["x"] == f"{name}.{number}"
 
-    try:
-        with ThreadPoolExecutor(9) as clients:
-            runaway = clients.submit(ask, RUNAWAY)
-            list(clients.map(client, range(8)))
-            assert not runaway.done()
-            pool.stop(lambda job: job is not None and RUNAWAY in job.query.text)
-            with pytest.raises(BoxqlError, match="stopped"):
-                runaway.result()
-    finally:
-        pool.close()
+    with ThreadPoolExecutor(9) as clients:
+        runaway = clients.submit(server.query, RUNAWAY)
+        list(clients.map(client, range(8)))
+        assert not runaway.done()
+        assert replaced(server, "reader") == 0
+        for reader in server.workers("reader"):
+            reader.kill()
+        assert runaway.result().status == 503

@@ -14,7 +14,8 @@ import boxql
 from boxql.cli.serve import serve as serve_command
 from boxql.errors import FolderError
 from tests.endpoint.test_limits import RUNAWAY
-from tests.server import eventually
+from tests.needs import require
+from tests.server import PATIENCE, eventually
 
 SLOW = "SELECT * { ?a :year ?b . ?c :year ?d . ?e :locatedIn ?f }"
 
@@ -44,6 +45,13 @@ def test_a_signal_lets_running_requests_finish_and_leaves_no_child(serve, films_
         assert server.process.wait() == 0, server.log
     assert len(children) >= 2
     assert all(map(ended, children))
+
+
+def test_a_signal_stops_the_server_whichever_of_its_threads_takes_it(serve, films_copy):
+    require(sys.platform == "linux", "Only Linux lets a signal be sent by way of a thread")
+    server = serve(films_copy, "--no-train")
+    os.kill(next(thread.id for thread in server.front().threads() if thread.id != server.process.pid), signal.SIGINT)
+    assert server.process.wait(PATIENCE) == 0
 
 
 def test_children_end_when_the_server_is_killed_and_it_starts_again_unaided(serve, films_copy):

@@ -5,14 +5,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from boxql import limits
-from boxql.endpoint.replies import Refusal, log
+from boxql.endpoint.replies import Refusal, busy, log
 from boxql.endpoint.settings import Settings
-from boxql.endpoint.workers.jobs import Late, Queued
+from boxql.endpoint.workers.jobs import Late
 from boxql.endpoint.workers.process import Worker
 from boxql.errors import BoxqlError
 
@@ -20,21 +19,7 @@ from boxql.errors import BoxqlError
 WATCH_SECONDS = 0.1
 # A worker that cannot start is not tried again at once.
 RETRY_SECONDS = 2.0
-# Quick jobs that may stand in line behind one that a worker has in hand. A worker that goes from one straight to the
-# next stays in the processor's cache, and needs half the time. With more, other workers would idle.
-LINE = 3
-# How long one stands there before it goes to another worker, since the job ahead is not quick after all.
-LINE_SECONDS = 0.01
 STOPPING = "The server is stopping."
-
-
-@dataclass(slots=True)
-class _Place:
-    """A job's place in the line at a worker, which it gets through `turn`."""
-
-    job: object
-    turn: SimpleQueue[Worker]
-    is_left: bool = False
 
 
 class Pool:
@@ -53,8 +38,6 @@ class Pool:
         self._ready: set[Worker] = set()
         self._idle: list[Worker] = []
         self._waiting: deque[SimpleQueue[Worker | Exception]] = deque()
-        # For each worker with a quick job, those in line behind it.
-        self._lines: dict[Worker, deque[_Place]] = {}
         self._keepers: list[threading.Thread] = []
 
     @property
@@ -71,17 +54,13 @@ class Pool:
             if not self._keepers:
                 self._grow()
 
-    def run(self, job: object, *, is_quick: bool = False) -> Iterator[Any]:
-        """The messages that answer a job. A caller that stops reading them stops the work.
+    def run(self, job: object) -> Iterator[Any]:
+        """The messages that answer a job. A caller that stops reading them stops the work."""
+        yield from self.follow(self._assign(job), job)
 
-        A job that `is_quick` must be small and change nothing, since it may be sent twice.
-        """
-        worker = (is_quick and self._stand_in_line(job)) or self._assign(job, is_quick)
+    def follow(self, worker: Worker, job: object, unwanted: int = 0) -> Iterator[Any]:
+        """As `run`, for a job that the worker was sent already, with so many `unwanted` ones behind it."""
         more, value = worker.receive()
-        if value is Late:
-            self._give(worker)
-            worker = self._assign(job, is_quick)
-            more, value = worker.receive()
         try:
             while more:
                 yield value
@@ -89,10 +68,31 @@ class Pool:
         finally:
             if more:
                 worker.kill("The request was stopped, since its client left.")
-        self._give(worker)
+        if unwanted:
+            threading.Thread(target=self._pass_over, args=[worker, unwanted], daemon=True).start()
+        else:
+            self.give(worker)
         if isinstance(value, Exception):
             raise value
-        yield value
+        yield from self.run(job) if value is Late else [value]
+
+    def lend(self) -> Worker | None:
+        """An idle worker, to `give` back or to `follow`. If there is none, another is started for the next time."""
+        with self._lock:
+            if self._idle:
+                return self._idle.pop()
+            self._grow()
+            return None
+
+    def give(self, worker: Worker) -> None:
+        with self._lock:
+            worker.job = worker.deadline = None
+            if worker.fate is not None:
+                return
+            if self._waiting:
+                self._waiting.popleft().put(worker)
+            else:
+                self._idle.append(worker)
 
     def stop(self, is_unwanted: Callable[[object], bool]) -> None:
         """Ends the workers that are at such a job."""
@@ -109,42 +109,21 @@ class Pool:
         for keeper in self._keepers:
             keeper.join()
 
-    def _stand_in_line(self, job: object) -> Worker | None:
-        """Sends the job ahead to a busy worker, and returns that once its next message is for this job."""
-        place = _Place(job, SimpleQueue())
-        with self._lock:
-            now = time.monotonic()
-            for worker, line in () if self._waiting else self._lines.items():
-                began = (worker.deadline or 0) - self._settings.timeout
-                if len(line) < LINE and now - began < LINE_SECONDS:
-                    break
-            else:
-                return None
-            with suppress(OSError):  # If it has died, the turn never comes.
-                worker.send(Queued(job, now + LINE_SECONDS))
-            line.append(place)
-        with suppress(Empty):
-            return place.turn.get(timeout=LINE_SECONDS)
-        with self._lock:
-            place.is_left = place.turn.empty()
-        return None if place.is_left else place.turn.get()
+    def _pass_over(self, worker: Worker, jobs: int) -> None:
+        """Takes the answers to jobs that went elsewhere. They are `Late`, unless the worker was in time for them."""
+        for _ in range(jobs):
+            worker.assign(None)
+            while worker.receive()[0]:
+                pass
+        self.give(worker)
 
-    def _pass_over(self, worker: Worker) -> None:
-        """Takes the answer to a job that has left the line. That is `Late`, unless the worker had just begun it."""
-        while worker.receive()[0]:
-            pass
-        self._give(worker)
-
-    def _assign(self, job: object, is_quick: bool) -> Worker:
+    def _assign(self, job: object) -> Worker:
         while True:
             worker = self._take()
-            worker.job, worker.deadline = job, time.monotonic() + self._settings.timeout
+            worker.assign(job)
             # A worker that died idle costs no request.
             with suppress(OSError):
                 worker.send(job)
-                if is_quick:
-                    with self._lock:
-                        self._lines[worker] = deque()
                 return worker
 
     def _take(self) -> Worker:
@@ -174,25 +153,6 @@ class Pool:
                     self._waiting.remove(turn)
                     return busy(f"No {self.role} was free within {patience:g} s.")
             return turn.get()
-
-    def _give(self, worker: Worker) -> None:
-        with self._lock:
-            if worker.fate is None and (line := self._lines.get(worker)):
-                place = line.popleft()
-                worker.job, worker.deadline = place.job, time.monotonic() + self._settings.timeout
-                if place.is_left:
-                    threading.Thread(target=self._pass_over, args=[worker], daemon=True).start()
-                else:
-                    place.turn.put(worker)
-                return
-            self._lines.pop(worker, None)
-            worker.job = worker.deadline = None
-            if worker.fate is not None:
-                return
-            if self._waiting:
-                self._waiting.popleft().put(worker)
-            else:
-                self._idle.append(worker)
 
     def _grow(self) -> None:
         """Adds a place, unless a worker is starting already."""
@@ -239,7 +199,7 @@ class Pool:
             self._ready.add(worker)
             if len(self._waiting) > 1:
                 self._grow()
-        self._give(worker)
+        self.give(worker)
         while worker.fate is None and worker.alive and not self._closed.wait(WATCH_SECONDS):
             swollen = worker.megabytes() - at_rest > memory
             with self._lock:
@@ -254,7 +214,6 @@ class Pool:
     def _dismiss(self, worker: Worker, fate: str | None = None) -> None:
         """Under the lock, so that no request is given a worker that is about to die."""
         worker.kill(fate)
-        self._lines.pop(worker, None)
         with suppress(ValueError):
             self._idle.remove(worker)
 
@@ -264,7 +223,3 @@ class Pool:
             self._workers.remove(worker)
             self._ready.discard(worker)
         worker.reap()
-
-
-def busy(message: str) -> Refusal:
-    return Refusal(503, message, ("Retry-After", "1"))

@@ -15,7 +15,7 @@ import psutil
 
 from boxql.endpoint.replies import Refusal
 from boxql.endpoint.settings import Settings
-from boxql.endpoint.workers.channel import Channel
+from boxql.endpoint.workers.channel import BUFFER_BYTES, Channel
 from boxql.endpoint.workers.jobs import Allowance
 
 # Readers run side by side, one to a core. Threads within each would only take turns.
@@ -35,10 +35,12 @@ class Worker:
     def __init__(self, role: str, settings: Settings, environment: Mapping[str, str] = ONE_THREAD) -> None:
         self.role = role
         self.job: object = None
+        self.began = 0.0
         self.deadline: float | None = None
         self.fate: str | None = None
-        self._megabytes = 0.0
+        self._timeout, self._megabytes = settings.timeout, 0.0
         ours, theirs = socket.socketpair()
+        ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, BUFFER_BYTES)
         with theirs:
             self._process = subprocess.Popen(
                 [_python(), "-P", "-m", f"{__package__}.{role}", str(theirs.fileno())],
@@ -47,21 +49,26 @@ class Worker:
                 env={**os.environ, **environment, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
                 process_group=0,  # Ctrl-C is for the front alone.
             )
-        self._channel = Channel(ours)
-        self.send = self._channel.send
+        self.channel = Channel(ours)
+        self.send = self.channel.send
         self.send(settings)
 
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
 
+    def assign(self, job: object) -> None:
+        """Starts the clock for a job."""
+        self.job, self.began = job, time.monotonic()
+        self.deadline = self.began + self._timeout
+
     def receive(self) -> tuple[bool, Any]:
         """Whether more messages follow, and this one. The end of the process is a last message too."""
         try:
-            more, value = self._channel.receive()
+            more, value = self.channel.receive()
             while isinstance(value, Allowance):
                 self.deadline = time.monotonic() + value.seconds
-                more, value = self._channel.receive()
+                more, value = self.channel.receive()
         except EOFError:
             return False, Refusal(503, self.kill())
         return more, value

@@ -1,0 +1,108 @@
+"""The event loop's way to the readers, for queries that are over before a thread could have been woken.
+
+Jobs stand in line at a reader, which goes from one straight to the next and so stays in the processor's cache. The pool
+holds each to its limits as ever. A line breaks up at anything but a prompt and whole result, and threads take over.
+"""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from boxql.endpoint.workers.jobs import Ask, Queued, Result
+from boxql.endpoint.workers.pool import Pool
+from boxql.endpoint.workers.process import Worker
+
+# Waiting so long for a busy reader costs less than waking another.
+SHORT_SECONDS = 0.001
+# After this, the job at the head of a line is not quick after all, and those behind it go elsewhere.
+PATIENCE_SECONDS = 0.025
+# So many jobs of up to so many characters fit a socket's buffer, so that sending one never waits.
+LONGEST_LINE = 16
+QUICK_CHARACTERS = 2000
+
+# Hears a job's result, or else gets the messages that a thread has to wait for.
+Done = Callable[[Result | Iterator[Any]], None]
+
+
+class Lines:
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._lines: dict[Worker, deque[tuple[Ask, Done]]] = {}
+        self._usual = SHORT_SECONDS  # A moving average of what the jobs take.
+        self._is_watching = False
+
+    def join(self, job: Ask, done: Done) -> None:
+        """The job may be run twice."""
+        if (worker := self._choose()) and _was_sent(worker, job):
+            if worker not in self._lines:
+                self._lines[worker] = deque()
+                worker.assign(job)
+                asyncio.get_running_loop().add_reader(worker.channel.descriptor, self._collect, worker)
+                self._watch()
+            self._lines[worker].append((job, done))
+        else:
+            done(self._pool.run(job))
+
+    def _choose(self) -> Worker | None:
+        """While others wait for the pool, no line grows, so that they get their turn."""
+        if self._pool.waiting:
+            return None
+        shortest, length = None, LONGEST_LINE
+        for worker, line in self._lines.items():
+            if len(line) < length:
+                shortest, length = worker, len(line)
+        wait = length * self._usual
+        if shortest and wait < SHORT_SECONDS:
+            return shortest
+        return self._pool.lend() or (shortest if 4 * wait < PATIENCE_SECONDS else None)
+
+    def _collect(self, worker: Worker) -> None:
+        line = self._lines[worker]
+        messages, is_all = worker.channel.take_while(_is_whole)
+        answered = [(line.popleft()[1], result) for _, result in messages]
+        if line and messages:
+            worker.assign(line[0][0])
+        if not (line and is_all):
+            self._break_up(worker)
+        for done, result in answered:
+            self._usual += (result.seconds - self._usual) / 16
+            done(result)
+
+    def _watch(self) -> None:
+        if self._lines and not self._is_watching:
+            self._is_watching = True
+            asyncio.get_running_loop().call_later(PATIENCE_SECONDS / 2, self._look)
+
+    def _look(self) -> None:
+        for worker in [worker for worker in self._lines if time.monotonic() - worker.began > PATIENCE_SECONDS]:
+            self._usual += (PATIENCE_SECONDS - self._usual) / 16
+            self._break_up(worker)
+        self._is_watching = False
+        self._watch()
+
+    def _break_up(self, worker: Worker) -> None:
+        line = self._lines.pop(worker)
+        asyncio.get_running_loop().remove_reader(worker.channel.descriptor)
+        if line:
+            job, done = line.popleft()
+            done(self._pool.follow(worker, job, unwanted=len(line)))
+        else:
+            self._pool.give(worker)
+        for job, done in line:
+            done(self._pool.run(job))
+
+
+def _was_sent(worker: Worker, job: Ask) -> bool:
+    """If not, the worker has died, and the pool replaces it."""
+    try:
+        worker.send(Queued(job, time.monotonic() + PATIENCE_SECONDS))
+    except OSError:
+        return False
+    return True
+
+
+def _is_whole(message: tuple[bool, object]) -> bool:
+    more, value = message
+    return not more and isinstance(value, Result)
