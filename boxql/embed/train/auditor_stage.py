@@ -1,32 +1,32 @@
 """The stages that learn to find wrong facts, from stored facts and from made-up slips, and then find them."""
 
-import math
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import cross_entropy
 
 from boxql.embed.budget import Stage
 from boxql.embed.columns import stacked, taken
 from boxql.embed.evidence.source import NOBODY
 from boxql.embed.graph import Ids
+from boxql.embed.predict.auditor import KINDS, Auditor
 from boxql.embed.predict.link_predictor import FACTS_AT_ONCE, LinkPredictor
 from boxql.embed.train.loop import fit_network
 from boxql.embed.train.run import Run
 
 # The stored facts that it learns from, and the share of them that is kept back to estimate how many are wrong.
-MOST_FACTS, KEPT_BACK = 200_000, 0.1
-# With more steps it would learn the wrong facts by heart, as stored ones.
-EPOCHS, FEWEST_STEPS, BATCH, RATE = 6, 30, 512, 6e-3
+MOST_FACTS, KEPT_BACK = 200_000, 0.25
+# The epochs before that estimate, and after it. With more it would learn the wrong facts by heart, as true ones.
+EPOCHS, FEWEST_STEPS, BATCH, RATE = (3, 5), 30, 512, 6e-3
 # This share of the slips takes a true fact's place. The others stand beside it.
 REPLACING = 0.33
 # This share has an end that is of any kind, or that occurs nowhere else, as a mistyped IRI does.
 STRAY = 0.08
-# The share of wrong facts: the least that is assumed, and the most. It is measured on this share of the slips.
-FEWEST_SLIPS, MOST_SLIPS, PLAINEST = 0.002, 0.2, 0.3
+# Wrong facts for each slip: the fewest that are assumed, and the most. They are counted on this share of the slips.
+FEWEST_SLIPS, MOST_SLIPS, PLAINEST = 0.002, 0.3, 0.3
 # A small graph cannot show a low share, and is taken to have this many wrong facts for so many, or more.
 SLIPS_OF_SMALL, SMALL = 20, 1000
 # From this share of wrong facts up, all facts are checked, and those less sound than this are not learned from.
@@ -36,7 +36,7 @@ NOISY, DOUBTED = 0.01, 0.3
 class Labelled(NamedTuple):
     features: Tensor
     predicate: Tensor
-    is_slip: Tensor
+    kind: Tensor  # 0 for a stored fact. A slip is 1 beside a true fact, 2 in its place, and 3 if it is stray
 
 
 def fit_auditor(run: Run, stage: Stage) -> None:
@@ -47,27 +47,20 @@ def fit_auditor(run: Run, stage: Stage) -> None:
     first = by_predicate[:, 1].searchsorted(np.arange(links.graph.relations // 2 + 1))
     jobs = zip(parts, run.rng.spawn(len(parts)), strict=True)
     rows = stacked(gathering.map(partial(_labelled, links, by_predicate, first), jobs, least=2), torch.cat)
-    back = torch.rand(len(rows.is_slip)) < KEPT_BACK
-    rows, unseen = taken(rows, ~back), taken(rows, back)
+    back, fewest = torch.rand(len(rows.kind)) < KEPT_BACK, max(FEWEST_SLIPS, SLIPS_OF_SMALL / max(len(facts), SMALL))
     if not run.start:
         auditor.standardize(rows.features[:8192])
-
-    def loss(batch: Tensor) -> Tensor:
-        features, predicate, is_slip = taken(rows, batch)
-        return binary_cross_entropy_with_logits(auditor(features.float(), predicate)[:, 0], is_slip.float())
-
-    steps = max(FEWEST_STEPS, EPOCHS * len(rows.is_slip) / BATCH)
-    fit_network(auditor, loss, len(rows.is_slip), BATCH, fitting.steps(steps, FEWEST_STEPS), RATE * run.effort**0.5)
-    with torch.no_grad():
-        scores = auditor(unseen.features.float(), unseen.predicate)[:, 0]
-    share = _share_of_slips(scores[unseen.is_slip], scores[~unseen.is_slip])
-    auditor.log_slips.fill_(math.log(max(share, SLIPS_OF_SMALL / max(len(facts), SMALL))))
+        auditor.log_slips.fill_(fewest).log_()
+    before, after = fitting.halves(1 / 3)
+    _fit(auditor, taken(rows, ~back), EPOCHS[0], before, run.effort)
+    auditor.log_slips[:] = _wrong_per_slip(auditor, taken(rows, back)).clamp(fewest, MOST_SLIPS).log()
+    _fit(auditor, rows, EPOCHS[1], after, run.effort)
 
 
 def find_doubted(run: Run, stage: Stage) -> None:
     """The facts that look wrong. The ranker and the final boxes do not learn from them."""
     run.doubted = run.holdout.held_facts[:0]
-    if run.learned.auditor.log_slips.exp() >= NOISY:
+    if run.learned.auditor.log_slips.exp().mean() >= NOISY:
         facts, links = run.holdout.full.facts(), run.learned.search(run.holdout.full, run.text).links
         parts = np.array_split(run.rng.permutation(facts), len(facts) // FACTS_AT_ONCE + 1)
         run.doubted = np.concatenate(stage.map(lambda part: part[links.soundness(part) < DOUBTED], parts, least=1))
@@ -86,13 +79,36 @@ def _labelled(links: LinkPredictor, by_predicate: Ids, first: Ids, job: tuple[Id
     hidden[stray, end[stray]] = graph.neighbour[graph.first_edge[graph.first_slot[entities]]]
     false = np.flatnonzero(~graph.has(slips) & (slips[:, 0] != slips[:, 2]))
     both, tied = np.concatenate([facts, slips[false]]), np.r_[np.zeros(len(facts), bool), np.isin(false, stray)]
-    features = links.without_boxes.features(links.ends(both, np.concatenate([facts[:, ::-2], hidden[false]]), tied))
-    return Labelled(torch.from_numpy(features).half(), torch.tensor(both[:, 1]), torch.arange(len(both)) >= len(facts))
+    hidden = np.concatenate([facts[:, ::-2], hidden[false]])
+    features = links.without_boxes.features(links.ends(both, hidden, tied))
+    kind = np.select([np.arange(len(both)) < len(facts), tied, hidden.max(1) != NOBODY], [0, 3, 2], 1)
+    return Labelled(torch.from_numpy(features).half(), torch.tensor(both[:, 1]), torch.from_numpy(kind))
 
 
-def _share_of_slips(of_slips: Tensor, of_stored: Tensor) -> float:
-    """Next to no true fact looks like the plainest slips, so the stored facts that do are wrong."""
-    if not len(of_slips):
-        return FEWEST_SLIPS
-    like = int((of_stored >= of_slips.quantile(1 - PLAINEST)).sum())
-    return float(np.clip((like - like**0.5) / (PLAINEST * len(of_slips)), FEWEST_SLIPS, MOST_SLIPS))
+def _fit(auditor: Auditor, rows: Labelled, epochs: int, stage: Stage, effort: float) -> None:
+    def loss(batch: Tensor) -> Tensor:
+        features, predicate, kind = taken(rows, batch)
+        return cross_entropy(auditor.logits(features.float(), predicate), kind)
+
+    steps = max(FEWEST_STEPS, epochs * len(rows.kind) / BATCH)
+    fit_network(auditor, loss, len(rows.kind), BATCH, stage.steps(steps, FEWEST_STEPS), RATE * effort**0.5)
+
+
+@torch.no_grad()
+def _wrong_per_slip(auditor: Auditor, unseen: Labelled) -> Tensor:
+    """[kinds] Next to no true fact looks like the plainest slips, so the stored facts that do are wrong.
+
+    A wrong fact may look like several kinds. So their own counts give only the mix, which is then counted as a whole.
+    """
+    logits, kinds = auditor.logits(unseen.features.float(), unseen.predicate), unseen.kind
+    odds = (logits[:, 1:] - logits[:, :1]).exp()
+
+    def counted(mix: Tensor) -> float:
+        order = (odds @ mix).argsort(descending=True)
+        slips = torch.cat([torch.zeros(1), mix])[kinds[order]].cumsum(0)
+        plainest = kinds[order][slips <= PLAINEST * slips[-1]]
+        # One such fact may be chance.
+        return float(((plainest == 0).sum() - 1) / (PLAINEST * slips[-1])) if slips[-1] else 0
+
+    mix = torch.tensor([max(counted(alone), FEWEST_SLIPS) for alone in torch.eye(KINDS)])
+    return mix * counted(mix)
