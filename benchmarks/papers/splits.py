@@ -51,7 +51,7 @@ class Split:
     def holdout(self, seed: int = 0) -> Holdout:
         """All that training sees."""
         chosen = choose(len(self.stored), np.random.default_rng(seed))
-        return Holdout.of(self.stored, chosen, self.entities, self.predicates)
+        return Holdout.of(self.graph(self.stored), self.stored[chosen])
 
     def graph(self, facts: Ids) -> Graph:
         return Graph.of(facts, self.entities, self.predicates)

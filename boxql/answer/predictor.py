@@ -39,7 +39,7 @@ class Predictor:
         return _id(self.vocabulary.entities, self.search.links.present, entity) >= 0
 
     def knows_predicate(self, predicate: NamedNode) -> bool:
-        return _id(self.vocabulary.predicates, self.search.links.facts_of_predicates, predicate) >= 0
+        return _id(self.vocabulary.predicates, self.search.links.graph.counts, predicate) >= 0
 
     def knows_category(self, predicate: NamedNode | None, value: Literal) -> bool:
         """Whether the value is in this dataset, and the predicate, if there is one, has categories for values."""
@@ -110,7 +110,7 @@ class Predictor:
         return np.fromiter(map(partial(_id, self.vocabulary.entities, self.search.links.present), terms), np.int64)
 
     def predicates(self, terms: Iterable[Entity]) -> Ids:
-        known = partial(_id, self.vocabulary.predicates, self.search.links.facts_of_predicates)
+        known = partial(_id, self.vocabulary.predicates, self.search.links.graph.counts)
         return np.fromiter(map(known, terms), np.int64)
 
 

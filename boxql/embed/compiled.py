@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,6 +29,13 @@ def compiled(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # No folder is writable, so every process compiles for itself.
         return cast(Function, numba.njit(**options)(function))
+
+
+@compiled
+def copy(values: NDArray[Any], room: NDArray[Any]) -> None:
+    """In compiled code, where an assignment to a slice would allocate."""
+    for place in range(len(values)):
+        room[place] = values[place]
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from boxql.embed.compiled import compiled
 
-Ids = NDArray[np.int64]
+Ids = NDArray[np.signedinteger[Any]]
+Numbers = NDArray[np.int32]
+"""Ids or places that are kept for every edge or token. Widen them before multiplying."""
 Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
 
@@ -83,30 +85,40 @@ def spans(starts: Ids, stops: Ids) -> tuple[Ids, Ids]:
 class Graph(NamedTuple):
     first_slot: Ids  # [entities + 1]
     slot_key: Ids  # [slots] entity * relations + relation, ascending
-    first_edge: Ids  # [slots + 1]
-    neighbour: Ids  # [edges] ascending within a slot
-    mirror: Ids  # [edges] the slot that holds the same fact seen from its other end
+    first_edge: Numbers  # [slots + 1]
+    neighbour: Numbers  # [edges] ascending within a slot
+    mirror: Numbers  # [edges] the slot that holds the same fact seen from its other end
     loops: Flags  # [relations] whether some entity is its own neighbour
     relation_bits: NDArray[np.uint8]  # [entities, bytes] see `has_relation`
+    counts: Ids  # [predicates] how many facts each has
 
     @classmethod
     def of(cls, facts: Ids, entities: int, predicates: int) -> Self:
         """A fact that is given twice counts once."""
-        source, relation, target = directed(facts).T
-        relations = 2 * predicates
-        key, neighbour = np.divmod(ascending((source * relations + relation) * entities + target), entities)
-        first_edge = np.flatnonzero(np.diff(key, prepend=-1, append=-1))
-        slot_key = key[first_edge[:-1]]
+        (subject, predicate, object_), relations = facts.T, 2 * predicates
+        keys = np.concatenate(
+            [
+                (source * np.int64(relations) + 2 * predicate + inverse) * entities + target
+                for inverse, (source, target) in enumerate([(subject, object_), (object_, subject)])
+            ]
+        )
+        keys = ascending(keys)
+        neighbour = (keys % entities).astype(np.int32)
+        keys //= entities
+        first_edge = np.flatnonzero(np.diff(keys, prepend=-1, append=-2)).astype(np.int32)
+        slot_key = keys[first_edge[:-1]]
         graph = cls(
-            first_slot=np.r_[0, np.bincount(slot_key // relations, minlength=entities).cumsum()],
+            first_slot=slot_key.searchsorted(np.arange(entities + 1) * relations),
             slot_key=slot_key,
-            first_edge=first_edge if len(key) else np.zeros(1, np.int64),
+            first_edge=first_edge,
             neighbour=neighbour,
             mirror=np.empty_like(neighbour),
-            loops=np.bincount(relation[source == target], minlength=relations) > 0,
+            loops=(np.bincount(predicate[subject == object_], minlength=predicates) > 0).repeat(2),
             relation_bits=np.zeros((entities, min(relations, RELATION_BITS) // 8 + 1), np.uint8),
+            counts=np.bincount(keys % relations, minlength=relations)[::2].copy(),
         )
-        _index(graph)
+        find_mirrors(graph)
+        mark_relations(graph, np.arange(entities))
         return graph
 
     @property
@@ -119,36 +131,63 @@ class Graph(NamedTuple):
 
     @property
     def degrees(self) -> Ids:
-        return np.diff(self.first_edge[self.first_slot])
+        found = np.empty(self.entities, np.int64)
+        _degrees(self, found)
+        return found
+
+    @property
+    def linked(self) -> Flags:
+        return self.first_slot[1:] > self.first_slot[:-1]
 
     def slots(self) -> tuple[Ids, Ids]:
         """The entity and the relation of every slot."""
         return np.divmod(self.slot_key, self.relations)
 
+    def slots_of(self, relation: int) -> Ids:
+        found = np.empty(self.entities, np.int64)
+        return found[: _slots_of(self, relation, found)]
+
+    def around(self, entities: Ids) -> tuple[Ids, Ids]:
+        """Where the edges of each entity start and stop."""
+        first, last = (self.first_edge[self.first_slot[entities + past]].astype(np.int64) for past in (0, 1))
+        return first, last
+
     def ranges(self, sources: Ids, relations: Ids) -> tuple[Ids, Ids]:
         """Where the edges of each one-hop question start and stop."""
         keys = sources * self.relations + relations
-        first, last = (self.first_edge[np.searchsorted(self.slot_key, keys + past)] for past in (0, 1))
+        first, last = (self.first_edge[np.searchsorted(self.slot_key, keys + past)].astype(np.int64) for past in (0, 1))
         return first, last
 
     def follow(self, sources: Ids, relations: Ids) -> tuple[Ids, Ids]:
         """The stored answers to a batch of one-hop questions, as (question number, answer) pairs."""
         question, edge = spans(*self.ranges(sources, relations))
-        return question, self.neighbour[edge]
+        return question, self.neighbour[edge].astype(np.int64)
 
     def has(self, facts: Ids) -> Flags:
         found = np.empty(len(facts), bool)
-        _has(self, np.ascontiguousarray(facts), found)
+        _has(self, np.ascontiguousarray(facts, np.int64), found)
         return found
 
     def facts(self) -> Ids:
-        source, relation, target = self.edges(np.arange(len(self.neighbour)))
-        return undirected(source, relation, target).compress(relation & 1 == 0, 0)
+        """In ascending order."""
+        return self.facts_of(np.arange(self.entities))
+
+    def facts_of(self, subjects: Ids) -> Ids:
+        found = np.empty((_list_facts(self, subjects, np.empty((0, 3), np.int64)), 3), np.int64)
+        _list_facts(self, subjects, found)
+        return found
 
     def edges(self, numbers: Ids) -> tuple[Ids, Ids, Ids]:
         """The source, relation and target of the edges with these numbers."""
-        slot = np.searchsorted(self.first_edge, numbers, "right") - 1
-        return *np.divmod(self.slot_key[slot], self.relations), self.neighbour[numbers]
+        # With wider numbers, numpy would first convert all of `first_edge`.
+        slot = np.searchsorted(self.first_edge, numbers.astype(np.int32), "right") - 1
+        return *np.divmod(self.slot_key[slot], self.relations), self.neighbour[numbers].astype(np.int64)
+
+    def edges_of(self, relation: int) -> tuple[Ids, Ids]:
+        """The source and the target of each of its edges."""
+        slots = self.slots_of(relation)
+        slot, edge = spans(self.first_edge[slots], self.first_edge[slots + 1])
+        return self.slot_key[slots[slot]] // self.relations, self.neighbour[edge].astype(np.int64)
 
 
 @compiled
@@ -167,13 +206,50 @@ def find_slot(graph: Graph, entity: int, relation: int) -> tuple[int, bool]:
 
 
 @compiled
-def _index(graph: Graph) -> None:
-    """Fills in `mirror` and `relation_bits`."""
+def find_mirrors(graph: Graph) -> None:
     for slot, key in enumerate(graph.slot_key):
-        entity, relation = divmod(key, len(graph.loops))
-        graph.relation_bits[entity, relation % RELATION_BITS >> 3] |= 1 << (relation & 7)
+        inverse = key % len(graph.loops) ^ 1
         for edge in range(graph.first_edge[slot], graph.first_edge[slot + 1]):
-            graph.mirror[edge] = find_slot(graph, graph.neighbour[edge], relation ^ 1)[0]
+            graph.mirror[edge] = find_slot(graph, graph.neighbour[edge], inverse)[0]
+
+
+@compiled
+def mark_relations(graph: Graph, entities: Ids) -> None:
+    for entity in entities:
+        graph.relation_bits[entity] = 0
+        for key in graph.slot_key[graph.first_slot[entity] : graph.first_slot[entity + 1]]:
+            relation = key - entity * len(graph.loops)
+            graph.relation_bits[entity, relation % RELATION_BITS >> 3] |= 1 << (relation & 7)
+
+
+@compiled
+def _degrees(graph: Graph, found: Ids) -> None:
+    for entity in range(len(found)):
+        start, stop = all_edges(graph, entity)
+        found[entity] = stop - start
+
+
+@compiled
+def _slots_of(graph: Graph, relation: int, found: Ids) -> int:
+    count = 0
+    for entity in range(len(found)):
+        if has_relation(graph, entity, relation):
+            found[count], count = find_slot(graph, entity, relation)[0], count + 1
+    return count
+
+
+@compiled
+def _list_facts(graph: Graph, subjects: Ids, found: Ids) -> int:
+    """Counts them, and lists as many as there is room for."""
+    count = 0
+    for subject in subjects:
+        for slot in range(graph.first_slot[subject], graph.first_slot[subject + 1]):
+            predicate, inverse = divmod(graph.slot_key[slot] - subject * len(graph.loops), 2)
+            for edge in range(graph.first_edge[slot], graph.first_edge[slot + 1 - inverse]):
+                if count < len(found):
+                    found[count, 0], found[count, 1], found[count, 2] = subject, predicate, graph.neighbour[edge]
+                count += 1
+    return count
 
 
 @compiled
@@ -201,20 +277,26 @@ def find_edge(graph: Graph, edges: tuple[int, int], neighbour: int) -> int:
 
 
 @compiled
+def span(first: Numbers, start: int, stop: int) -> tuple[int, int]:
+    """Where some rows start and stop. It widens them, so that what takes a range is compiled only once."""
+    return np.int64(first[start]), np.int64(first[stop])  # type: ignore[return-value]
+
+
+@compiled
 def edge_range(graph: Graph, entity: int, relation: int) -> tuple[int, int]:
     """Where a slot's neighbours start and stop. The range is empty if there is no such slot."""
     slot, found = find_slot(graph, entity, relation)
-    return graph.first_edge[slot], graph.first_edge[slot + found]
+    return span(graph.first_edge, slot, slot + found)
 
 
 @compiled
 def all_edges(graph: Graph, entity: int) -> tuple[int, int]:
-    return graph.first_edge[graph.first_slot[entity]], graph.first_edge[graph.first_slot[entity + 1]]
+    return span(graph.first_edge, graph.first_slot[entity], graph.first_slot[entity + 1])
 
 
 @compiled
 def slot_edges(graph: Graph, slot: int) -> tuple[int, int]:
-    return graph.first_edge[slot], graph.first_edge[slot + 1]
+    return span(graph.first_edge, slot, slot + 1)
 
 
 @compiled

@@ -25,23 +25,27 @@ class Placement:
     def __init__(self, trained: Learned) -> None:
         self._trained = trained
         self._tables: tuple[BoxModel, Codes] | None = None
+        self._stale = np.empty(0, np.int64)  # the entities that had no link in training, and have changed since
+        self.learned = trained
 
     @torch.no_grad()
-    def learned(self, graph: Graph, text: Text | None, stale: Ids) -> Learned:
-        """With boxes for the graph's new entities, and new boxes for the `stale` ones."""
-        trained = self._trained
-        entities = np.union1d(stale, np.arange(len(trained.index.codes.step), graph.entities))
-        if not len(entities):
-            return trained
+    def follow(self, graph: Graph, text: Text | None, touched: Ids, trained_on: Graph) -> None:
+        """If an entity is touched that had no link in training, all such get their boxes anew."""
+        trained, old = self._trained, touched[touched < trained_on.entities]
+        stale = old[np.equal(*trained_on.around(old))]
+        if not len(stale) and len(old) == len(touched) and graph.entities == len(self.learned.index.codes.step):
+            return
+        self._stale = np.union1d(self._stale, stale)
+        entities = np.r_[self._stale, trained_on.entities : graph.entities]
         if not self._tables or len(self._tables[1].step) < graph.entities:
             self._tables = _copied(trained, graph.entities + SPARE)
         boxes, codes = self._tables
         place(boxes, trained.boxes, graph, entities)
-        if trained.text_boxes and text:
-            trained.text_boxes.place(boxes, text, entities[graph.degrees[entities] == 0])
-        for part, new in zip(codes, Codes.of_entities(boxes, entities), strict=True):
-            part[entities] = new
-        return replace(trained, boxes=boxes, index=trained.index._replace(codes=taken(codes, slice(graph.entities))))
+        if trained.text_boxes and text and len(unlinked := entities[np.equal(*graph.around(entities))]):
+            trained.text_boxes.place(boxes, text, unlinked)
+        index = trained.index._replace(codes=taken(codes, slice(graph.entities)))
+        index.renew(boxes, entities)
+        self.learned = replace(trained, boxes=boxes, index=index)
 
 
 def _copied(trained: Learned, entities: int) -> tuple[BoxModel, Codes]:

@@ -6,7 +6,8 @@ from itertools import cycle
 
 import numpy as np
 
-from boxql.embed.graph import Graph, Ids, spans
+from boxql.embed.compiled import compiled
+from boxql.embed.graph import Floats, Graph, Ids, Numbers, spans
 
 Shape = tuple[int, ...]
 """Node 0 is the target. Edge i leads from node i + 1 to node `shape[i]`, which comes before it."""
@@ -86,17 +87,26 @@ def walks(graph: Graph, shape: Shape, count: int, rng: np.random.Generator) -> Q
     """Queries with an entity at every node. Walks that repeat a branch or turn back are dropped."""
     nodes = np.empty((count, len(shape) + 1), np.int64)
     relations = np.empty((count, len(shape)), np.int64)
-    nodes[:, 0] = rng.choice(np.flatnonzero(np.diff(graph.first_slot)), count)
+    nodes[:, 0] = _linked_entities(graph, count, rng)
     sound = np.ones(count, bool)
     for edge, parent in enumerate(shape):
-        first, last = (graph.first_edge[graph.first_slot[nodes[:, parent] + past]] for past in (0, 1))
-        _, outward, nodes[:, edge + 1] = graph.edges(rng.integers(first, last))
+        _, outward, nodes[:, edge + 1] = graph.edges(rng.integers(*graph.around(nodes[:, parent])))
         relations[:, edge] = outward ^ 1
         if parent:
             sound &= outward != relations[:, parent - 1]
         for sibling in children(shape[:edge], parent):
             sound &= (relations[:, sibling - 1] != relations[:, edge]) | (nodes[:, sibling] != nodes[:, edge + 1])
     return Queries(shape, nodes[sound], relations[sound])
+
+
+def _linked_entities(graph: Graph, count: int, rng: np.random.Generator) -> Ids:
+    """Each is as likely as any other. It draws again for those that have no link, and so passes over no others."""
+    assert len(graph.neighbour)
+    found = np.empty(0, np.int64)
+    while len(found) < count:
+        drawn = rng.integers(graph.entities, size=4 * count)
+        found = np.r_[found, drawn[graph.first_slot[drawn] < graph.first_slot[drawn + 1]]]
+    return found[:count]
 
 
 def sampled_batches(graph: Graph, shapes: list[Shape], size: int, rng: np.random.Generator) -> Iterator[Examples]:
@@ -110,13 +120,30 @@ def epoch_size(graph: Graph) -> int:
 
 def one_hop_batches(graph: Graph, size: int, rng: np.random.Generator) -> Iterator[Examples]:
     """Every fact in both directions, once an epoch, without end."""
-    slot, edge = spans(graph.first_edge[:-1], graph.first_edge[1:])
-    starts = np.flatnonzero((edge - graph.first_edge[slot]) % ANSWERS_PER_QUESTION == 0)
-    stops = np.append(starts[1:], len(edge))
-    sources, relations = graph.slots()
+    starts, answers = np.empty(epoch_size(graph), np.int32), graph.neighbour.copy()
+    _first_answers(graph, starts)
     while True:
-        answers = graph.neighbour[np.argsort(slot + rng.random(len(slot)))]
-        for rows in np.array_split(rng.permutation(len(starts)), -(-len(starts) // size)):
-            asked, edges = spans(starts[rows], stops[rows])
-            slots = slot[starts[rows]]
-            yield Examples(Queries.one_hop(sources[slots], relations[slots]), asked, answers[edges])
+        _shuffle_slots(graph, answers, rng.random(len(answers), np.float32))
+        rng.shuffle(starts)
+        for first in np.array_split(starts, -(-len(starts) // size)):
+            past = graph.first_edge.searchsorted(first, "right")
+            asked, edges = spans(first, np.minimum(first + ANSWERS_PER_QUESTION, graph.first_edge[past]))
+            questions = Queries.one_hop(*np.divmod(graph.slot_key[past - 1], graph.relations))
+            yield Examples(questions, asked, answers[edges].astype(np.int64))
+
+
+@compiled
+def _first_answers(graph: Graph, starts: Numbers) -> None:
+    count = 0
+    for slot in range(len(graph.slot_key)):
+        for edge in range(graph.first_edge[slot], graph.first_edge[slot + 1], ANSWERS_PER_QUESTION):
+            starts[count], count = edge, count + 1
+
+
+@compiled
+def _shuffle_slots(graph: Graph, answers: Numbers, lots: Floats) -> None:
+    for slot in range(len(graph.slot_key)):
+        start = graph.first_edge[slot]
+        for edge in range(start + 1, graph.first_edge[slot + 1]):
+            other = start + int(lots[edge] * (edge + 1 - start))
+            answers[edge], answers[other] = answers[other], answers[edge]

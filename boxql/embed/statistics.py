@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from boxql.embed.compiled import compiled
-from boxql.embed.graph import Flags, Floats, Graph, Ids, edge_range, places, rank_in_group, spans
+from boxql.embed.graph import Flags, Floats, Graph, Ids, edge_range, slot_size
 
 # Counts of answers from this one up are treated alike.
 MANY = 8
@@ -21,6 +21,9 @@ LACKING_PER_STORED, LEAST_GAP = 1 / 8, 1e-3
 # On average over an entity's relations, this share of the entities with one must have the relation in question.
 SUITED = 0.3
 
+Columns = NDArray[np.int16]
+"""Places in `Statistics.together`, or -1."""
+
 
 class Statistics(NamedTuple):
     usual: Ids  # [predicates] the direction with fewer answers to a question. Facts are described this way round
@@ -33,50 +36,52 @@ class Statistics(NamedTuple):
 
     @classmethod
     def of(cls, graph: Graph) -> Self:
-        (entity, relation), sizes = graph.slots(), np.diff(graph.first_edge)
-        counts = np.zeros((graph.relations, MANY + 2), np.int64)
-        np.add.at(counts, (relation, np.minimum(sizes, MANY + 1)), 1)
+        counts, commonest = np.zeros((graph.relations, MANY + 2), np.int64), np.full((graph.relations, COMMONEST), -1)
+        _count_answers(graph, counts, commonest, np.zeros_like(commonest))
         one_more = (np.arange(1, MANY + 1) * (counts[:, 1:-1] + 0.1) / (counts[:, :-2] + 1)).astype(np.float32)
-        counts[:, 0], counts[:, -1] = counts.sum(1), np.bincount(relation, sizes, graph.relations)
-        commonest, rank = np.full((graph.relations, COMMONEST), -1), rank_in_group(relation, sizes.astype(float))
-        commonest[relation[rank < COMMONEST], rank[rank < COMMONEST]] = entity[rank < COMMONEST]
+        counts[:, 0], counts[:, -1] = counts.sum(1), graph.counts.repeat(2)
         # A tie goes to the predicate's own direction, so that a few changes do not turn it round.
         usual = np.arange(0, graph.relations, 2) + (counts[1::2, 0] > 1.1 * counts[::2, 0])
 
         common = np.argsort(-counts[:, 0], kind="stable")[:COMMON_RELATIONS]
         column = np.full(graph.relations, -1)
         column[common] = np.arange(len(common))
-        large = np.flatnonzero(sizes >= SMALLEST_COMMON_SLOT)
+        large = np.flatnonzero((sizes := np.diff(graph.first_edge)) >= SMALLEST_COMMON_SLOT)
         large = large[np.argsort(-sizes[large], kind="stable")[:COMMON_SLOTS]]
-        blank = cls(
-            usual, counts, one_more, commonest, column, np.c_[entity[large], relation[large]], np.empty(0, np.int32)
-        )
-        has = blank.memberships(graph)
-        return blank._replace(together=np.ascontiguousarray((has.T @ has).toarray()))
+        slots = np.stack(np.divmod(graph.slot_key[large], graph.relations), 1)
+        together = np.zeros((len(common) + len(large),) * 2, np.int32)
+        statistics = cls(usual, counts, one_more, commonest, column, slots, together)
+        _count_pairs(*statistics._traits(graph), together)
+        return statistics
 
-    def memberships(self, graph: Graph, counted: Flags | bool = True) -> sparse.csr_array:
+    def memberships(self, graph: Graph, counted: Flags | None = None) -> sparse.csr_array:
         """[entities, columns of `together`] of the graph that these are of. Only `counted` slots give a relation."""
-        (entity, relation), first = graph.slots(), self.column.max() + 1
+        first, columns = self._traits(graph, counted)
+        rows = np.ones(len(columns), np.int32), columns, first.astype(np.int32)
+        return sparse.csr_array(rows, (graph.entities, len(self.together))).sorted_indices()
+
+    def _traits(self, graph: Graph, counted: Flags | None = None) -> tuple[Ids, Columns]:
+        """Where each entity's columns start, and those."""
         large = graph.slot_key.searchsorted(self.common_slots @ (graph.relations, 1))
-        place, edge = spans(graph.first_edge[large], graph.first_edge[large + 1])
-        own = (self.column[relation] >= 0) & counted
-        rows, columns = np.r_[entity[own], graph.neighbour[edge]], np.r_[self.column[relation[own]], first + place]
-        kept = places(rows) < WIDEST
-        ones = np.ones(kept.sum(), np.int32)
-        return sparse.csr_array((ones, (rows[kept], columns[kept])), (graph.entities, first + len(large)))
+        given = graph, self.column, large, np.ones(len(graph.slot_key), bool) if counted is None else counted
+        first, sizes = np.zeros(graph.entities + 1, np.int64), np.zeros(graph.entities, np.int64)
+        _list_traits(*given, first, sizes, np.empty(0, np.int16))
+        first[1:] = sizes.cumsum()
+        _list_traits(*given, first, np.zeros_like(sizes), columns := np.empty(first[-1], np.int16))
+        return first, columns
 
     def column_traits(self) -> tuple[Ids, Ids]:
         """For each column of `together`: the relation that its entities have, and where that leads, or else -1."""
         common, (constant, relation) = np.argsort(self.column)[np.sum(self.column < 0) :], self.common_slots.T
         return np.r_[common, relation ^ 1], np.r_[np.full(len(common), -1), constant]
 
-    def columns_of_slots(self, graph: Graph) -> NDArray[np.int32]:
-        """For each slot of this graph, its place in `together`, or -1."""
-        keys = self.common_slots @ (graph.relations, 1)
-        columns, slots = np.full(len(graph.slot_key) + 1, -1, np.int32), graph.slot_key.searchsorted(keys)
-        found = np.append(graph.slot_key, -1)[slots] == keys
-        columns[slots[found]] = len(self.together) - len(keys) + np.flatnonzero(found)
-        return columns[:-1]
+    def columns_of_slots(self, graph: Graph) -> Columns:
+        """For each slot of this graph."""
+        keys, columns = self.common_slots @ (graph.relations, 1), np.full(len(graph.slot_key), -1, np.int16)
+        slots = graph.slot_key.searchsorted(keys)
+        found = np.flatnonzero(slots < graph.slot_key.searchsorted(keys, "right"))
+        columns[slots[found]] = len(self.together) - len(keys) + found
+        return columns
 
 
 def chance_of_a_gap(graph: Graph, statistics: Statistics, entities: Ids, relations: Ids) -> Floats:
@@ -93,6 +98,49 @@ def domain(graph: Graph, statistics: Statistics, relation: int) -> Ids:
     having *= (column >= 0) & (column[relation] >= 0)
     suits = np.bincount(entity, np.where(own == relation, np.inf, having[own]), graph.entities)
     return np.flatnonzero(suits > SUITED * np.diff(graph.first_slot))
+
+
+@compiled
+def _count_answers(graph: Graph, counts: Ids, commonest: Ids, sizes: Ids) -> None:
+    """`sizes` are those of the commonest entities' slots."""
+    for slot, key in enumerate(graph.slot_key):
+        (entity, relation), size, place = divmod(key, len(graph.loops)), slot_size(graph, slot), COMMONEST - 1
+        counts[relation, min(size, MANY + 1)] += 1
+        best, largest = commonest[relation], sizes[relation]
+        if size > largest[place]:
+            while place and size > largest[place - 1]:
+                best[place], largest[place], place = best[place - 1], largest[place - 1], place - 1
+            best[place], largest[place] = entity, size
+
+
+@compiled
+def _list_traits(graph: Graph, column: Ids, large: Ids, counted: Flags, first: Ids, sizes: Ids, found: Columns) -> None:
+    """Counts them, and lists them if there is room."""
+    for entity in range(len(sizes)):
+        for slot in range(graph.first_slot[entity], graph.first_slot[entity + 1]):
+            own = column[graph.slot_key[slot] - entity * len(graph.loops)]
+            if own >= 0 and counted[slot]:
+                _append(first, sizes, found, entity, own)
+    for place in range(len(large)):
+        for edge in range(graph.first_edge[large[place]], graph.first_edge[large[place] + 1]):
+            _append(first, sizes, found, graph.neighbour[edge], min(len(column), COMMON_RELATIONS) + place)
+
+
+@compiled
+def _append(first: Ids, sizes: Ids, found: Columns, entity: int, column: int) -> None:
+    if sizes[entity] < WIDEST:
+        if len(found):
+            found[first[entity] + sizes[entity]] = column
+        sizes[entity] += 1
+
+
+@compiled
+def _count_pairs(first: Ids, columns: Columns, together: NDArray[np.int32]) -> None:
+    for entity in range(len(first) - 1):
+        own = columns[first[entity] : first[entity + 1]]
+        for one in own:
+            for other in own:
+                together[one, other] += 1
 
 
 @compiled

@@ -1,11 +1,12 @@
 """Entities' literals as hashed tokens, and the traits that those make."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boxql.embed.graph import ascending
+from boxql.embed.graph import Numbers, ascending
 from boxql.embed.meanings import Meanings
 from boxql.embed.traits import Traits
 
@@ -28,9 +29,10 @@ class Text(NamedTuple):
 
     @classmethod
     def of(cls, tokens: Tokens, entities: int, table: int | None = None) -> Self:
-        table = table or max(1 << (ROOM * len(ascending(tokens[tokens[:, 1] == WORD, 2]))).bit_length(), SMALLEST_TABLE)
-        fields = (tokens[tokens[:, 1] == field].astype(np.int64) for field in (WORD, NAME, GRAM))
-        words, names, grams = (Traits.of(rows[:, 0], rows[:, 2] % table, entities, table) for rows in fields)
+        table = table or max(
+            1 << (ROOM * len(ascending(tokens[:, 2][tokens[:, 1] == WORD]))).bit_length(), SMALLEST_TABLE
+        )
+        words, names, grams = (Traits.of(*pairs, entities, table) for pairs in by_field(tokens, table))
         return cls(words, names, grams)
 
     @property
@@ -40,4 +42,11 @@ class Text(NamedTuple):
     @property
     def described(self) -> NDArray[np.bool_]:
         """Which entities have any."""
-        return np.diff(self.words.first_trait) > 0
+        return self.words.first_trait[1:] > self.words.first_trait[:-1]
+
+
+def by_field(tokens: Tokens, table: int) -> Iterator[tuple[Numbers, Numbers]]:
+    """For each field of a text: the entity of each token, and its place in the table."""
+    for field in (WORD, NAME, GRAM):
+        own = tokens[:, 1] == field
+        yield tokens[:, 0][own], tokens[:, 2][own] % table

@@ -3,7 +3,8 @@
 import json
 import secrets
 import shutil
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from boxql.store.folder import sync, write_atomically
 
 CARD = "card.json"
 # Raise it when the arrays of a model or their meaning change. The server then trains a new model by itself.
-FORMAT = 3
+FORMAT = 4
 OTHER_RELEASE = "The model is from another release of boxql. Run `boxql train`: the RDF and the options are kept"
 
 
@@ -63,23 +64,32 @@ def current_model(folder: Path) -> ModelCard | None:
         return None
 
 
-def publish(
-    folder: Path, write: Callable[[Path], None], store_version: str, quality: dict[str, Any], options: TrainingOptions
-) -> ModelCard:
-    """Has a new model written, and switches to it."""
-    previous = current_model(folder)
-    card = ModelCard(folder / "models" / secrets.token_hex(8), store_version, quality, options)
+@contextmanager
+def unpublished(folder: Path) -> Iterator[Path]:
+    """A place for the files of a new model. It goes again unless the model is published."""
+    previous, path = current_model(folder), folder / "models" / secrets.token_hex(8)
+    _prune(folder, previous)
     try:
-        card.path.mkdir(parents=True)
-        write(card.path)
-        for path in (*card.path.iterdir(), card.path):
-            sync(path)
-        card.save()
+        path.mkdir(parents=True)
+        yield path
     except OSError as error:
-        shutil.rmtree(card.path, ignore_errors=True)
         raise FolderError(f"The model could not be saved in {folder}: {error}") from None
-    # The previous model stays, since a reader may be opening it just now.
-    for path in card.path.parent.iterdir():
-        if path.is_dir() and path not in (card.path, previous and previous.path):
-            shutil.rmtree(path, ignore_errors=True)
+    finally:
+        _prune(folder, previous)
+
+
+def publish(card: ModelCard) -> ModelCard:
+    """Switches to a model whose files are all written."""
+    for path in (*card.path.iterdir(), card.path):
+        sync(path)
+    card.save()
     return card
+
+
+def _prune(folder: Path, previous: ModelCard | None) -> None:
+    """The previous model stays, since a reader may be opening it just now."""
+    kept = {card.path for card in (previous, current_model(folder)) if card}
+    with suppress(OSError):
+        for path in (folder / "models").iterdir():
+            if path.is_dir() and path not in kept:
+                shutil.rmtree(path, ignore_errors=True)

@@ -13,7 +13,7 @@ from boxql.embed.evaluation.contender import Contender
 from boxql.embed.evaluation.findings import Findings, examine
 from boxql.embed.evaluation.picture import Picture
 from boxql.embed.evaluation.quality import Quality
-from boxql.embed.graph import Ids, among
+from boxql.embed.graph import Ids
 from boxql.embed.method import Method
 from boxql.embed.train.pipeline import learn
 from boxql.embed.train.run import Options, Run
@@ -51,10 +51,10 @@ def evaluate(
     if is_own:
         data = data.encoded(snapshot, options, progress)
         began += data.encoding_seconds
-    vocabulary, facts, is_a = data.vocabulary, data.facts, data.vocabulary.predicates.ids.get(TYPE)
+    vocabulary, counts, is_a = data.vocabulary, data.graph.counts, data.vocabulary.predicates.ids.get(TYPE)
     test, training = _split(data, options, hide_entities=is_own)
     budget = Budget(
-        began + seconds(options, len(facts)), lambda stage, done: progress(Progress(stage, TRAINING * done))
+        began + seconds(options, data.graph), lambda stage, done: progress(Progress(stage, TRAINING * done))
     )
     # Only hidden facts can prove a guess right, so confidences are checked for the share that is missing here.
     how = Options(options.seed, where, missing_odds=test.rate / (1 - test.rate))
@@ -67,45 +67,44 @@ def evaluate(
     findings = examine(
         contender,
         test,
-        float(data.missing_odds[facts[:, 1]].mean()),
+        float(np.average(data.missing_odds, weights=counts)),
         options.seed,
         lambda done: progress(Progress("measuring", TRAINING + (1 - TRAINING) * done)),
     )
     short = Wording(snapshot, vocabulary, options.learns_from, options.labels).name
     report = {
         "model": str(method),
-        "links": len(facts),
+        "links": int(counts.sum()),
         "hidden_links": len(test.held_facts),
         "entities": len(vocabulary.entities),
-        **_described(findings, facts, vocabulary, lambda term: "rdf:type" if term == TYPE else short(term)),
+        **_described(findings, counts, vocabulary, lambda term: "rdf:type" if term == TYPE else short(term)),
     }
     return report | {"summary": summary(report)}
 
 
 def _split(data: TrainingData, options: TrainingOptions, *, hide_entities: bool) -> tuple[Holdout, Holdout]:
     """All facts with some hidden; and the rest, with those that training holds out for itself."""
-    facts, rng = data.facts, np.random.default_rng([options.seed, 1])
-    sizes = len(data.vocabulary.entities), len(data.vocabulary.predicates)
+    rng = np.random.default_rng([options.seed, 1])
     try:
-        test = Holdout.of(facts, data.held, *sizes)
-        rest = facts[~among(facts, test.held_facts)]
+        test = Holdout.of(data.graph, data.chosen)
+        rest = test.visible
         if data.text and hide_entities:
             # Those with a hidden link stay, so that every model is asked for the same links.
             free = data.text.described & (test.held.degrees == 0)
             rest = without(rest, choose_entities(test.full.degrees, free, NEW_SHARE, NEW_LINKS, rng))
-        lacking = float(np.median(data.missing_odds)) + test.rate
-        training = Holdout.of(rest, choose_like_missing(rest, Twins.of(rest, sizes[1]), lacking, rng), *sizes)
+        facts, lacking = rest.facts(), float(np.median(data.missing_odds)) + test.rate
+        training = Holdout.of(rest, facts[choose_like_missing(facts, Twins.of(facts, len(rest.counts)), lacking, rng)])
         return replace(test, visible=training.full), training
     except TooLittleData:
         raise TooLittleData(
-            f"There is too little to learn from and to measure on: the graph has {len(facts):,} links between "
-            f"entities. That needs about {round(2 * FEWEST / SHARE)} or more, among entities that each occur several "
-            "times."
+            f"There is too little to learn from and to measure on: the graph has {data.graph.counts.sum():,} links "
+            f"between entities. That needs about {round(2 * FEWEST / SHARE)} or more, among entities that each occur "
+            "several times."
         ) from None
 
 
-def _described(findings: Findings, facts: Ids, vocabulary: Vocabulary, short: Callable[[Entity], str]) -> Report:
-    links, counts, new = findings.links, np.bincount(facts[:, 1]), findings.new_entities
+def _described(findings: Findings, counts: Ids, vocabulary: Vocabulary, short: Callable[[Entity], str]) -> Report:
+    links, new = findings.links, findings.new_entities
 
     def judged(relation: int) -> Report:
         quality = links.by_relation.get(relation)

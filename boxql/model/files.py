@@ -1,4 +1,7 @@
-"""The files of one model: safetensors for the arrays, N-Triples for the terms, and JSON that describes them."""
+"""The files of one model: safetensors for the arrays, N-Triples for the terms, and JSON that describes them.
+
+Training writes each file as soon as it can, in the order of the functions here, and then has that memory free.
+"""
 
 import json
 import shutil
@@ -23,7 +26,8 @@ from boxql.model.methods import box_class
 from boxql.model.vocabulary import Vocabulary
 from boxql.store.checksums import of_file
 
-MANIFEST, TERMS, SERVING, RESUMING = "model.json", "terms.nt", "serving.safetensors", "resuming.safetensors"
+MANIFEST, TERMS = "model.json", "terms.nt"
+CONTENTS, SERVING, RESUMING = "contents.safetensors", "serving.safetensors", "resuming.safetensors"
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,8 @@ class Saved:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        manifest, tensors = _verified(path, TERMS, SERVING), load_file(path / SERVING)
+        manifest = _verified(path, TERMS, CONTENTS, SERVING)
+        tensors = load_file(path / CONTENTS) | load_file(path / SERVING)
         return cls(
             Vocabulary.from_bytes((path / TERMS).read_bytes()),
             files.restore_learned(tensors, box_class(manifest["model"])),
@@ -49,24 +54,35 @@ class Saved:
             tensors["retracted"].numpy(),
         )
 
-    def write(self, path: Path, model: str, probe: BoxModel, held: Ids) -> None:
-        """Also writes what a later training goes on from: the held-out facts, and boxes that have not seen them."""
-        serving = {"contents": self.contents, "graph": self.graph, "text": self.text, "retracted": self.retracted}
-        (path / TERMS).write_bytes(self.vocabulary.to_bytes())
-        for name, parts in {SERVING: vars(self.learned) | serving, RESUMING: {"probe": probe, "held": held}}.items():
-            try:
-                save_file(files.flatten(parts), path / name)
-            except SafetensorError as error:
-                raise OSError(str(error)) from error
-            shutil.copymode(path / TERMS, path / name)  # safetensors lets only the owner read
-        checksums = {name: of_file(path / name) for name in (TERMS, SERVING, RESUMING)}
-        manifest = {"model": model, **_reading(*available(self.text)), "checksums": checksums}
-        (path / MANIFEST).write_text(json.dumps(manifest, indent=1))
+
+def write_contents(path: Path, vocabulary: Vocabulary, contents: Contents, retracted: Ids) -> None:
+    (path / TERMS).write_bytes(vocabulary.to_bytes())
+    _write(path / CONTENTS, contents=contents, retracted=retracted)
+
+
+def write_probe(path: Path, held: Ids, probe: BoxModel) -> None:
+    """What a later training goes on from: the held-out facts, and boxes that have not seen them."""
+    _write(path / RESUMING, probe=probe, held=held)
+
+
+def write_learned(path: Path, model: str, learned: Learned, graph: Graph, text: Text | None) -> None:
+    _write(path / SERVING, **vars(learned), graph=graph, text=text)
+    checksums = {name: of_file(path / name) for name in (TERMS, CONTENTS, SERVING, RESUMING)}
+    manifest = {"model": model, **_reading(*available(text)), "checksums": checksums}
+    (path / MANIFEST).write_text(json.dumps(manifest, indent=1))
 
 
 def read_probe(path: Path) -> tuple[BoxModel, Ids]:
     manifest, tensors = _verified(path, RESUMING), load_file(path / RESUMING)
     return files.restore_boxes(box_class(manifest["model"]), tensors, "probe"), tensors["held"].numpy()
+
+
+def _write(file: Path, **parts: Any) -> None:
+    try:
+        save_file(files.flatten(parts), file)
+    except SafetensorError as error:
+        raise OSError(str(error)) from error
+    shutil.copymode(file.with_name(TERMS), file)  # safetensors lets only the owner read
 
 
 def _reading(text: bool, meanings: bool) -> dict[str, Any]:

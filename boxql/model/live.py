@@ -1,17 +1,16 @@
 """Keeps a saved model in step with the store, without training."""
 
 from collections.abc import Sequence, Set
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from pyoxigraph import BlankNode, Literal, NamedNode
 
-from boxql.embed.graph import Ids, among
+from boxql.embed.graph import Ids, Numbers, among, ascending
 from boxql.embed.predict.beam_search import BeamSearch
 from boxql.model.card import ModelCard
 from boxql.model.contents import LOCAL_NAME, Contents, Reader
 from boxql.model.dataset import Dataset
+from boxql.model.edited import EditedContents
 from boxql.model.files import Saved
 from boxql.model.schema.restrictions import touches_plumbing
 from boxql.model.text_model import TextModel
@@ -28,8 +27,8 @@ DATASETS = 4
 class LiveModel:
     def __init__(self, card: ModelCard) -> None:
         self.version, self.saved, self._options = card.version, Saved.read(card.path), card.options
-        self._store_version, self._contents = card.store_version, self.saved.contents
-        self._retracted, self._graphs = self.saved.retracted, _graphs_of(self._contents)
+        self._store_version, self._retracted = card.store_version, self.saved.retracted
+        self._start_from(self.saved.contents)
         self._touched = np.empty(0, np.int64)  # the entities that have changed since training
         self._text_model = TextModel(card.options.text_model or "", card.path.parents[1])  # loaded when first needed
         # Not an lru_cache of the method: that cycle would keep a replaced model in memory until a rare full collection.
@@ -47,55 +46,58 @@ class LiveModel:
         self._datasets[asked] = dataset
         if len(self._datasets) > DATASETS:
             del self._datasets[next(iter(self._datasets))]
-        return dataset.search(snapshot, self._contents, self._retracted, is_whole=asked >= data)
+        return dataset.search(snapshot, self._contents, self._accepted, self._retracted, is_whole=asked >= data)
 
     def _catch_up(self, snapshot: Snapshot) -> None:
-        reader, before = Reader(snapshot, self.saved.vocabulary, self._options), self._contents
-        changes = snapshot.changes_since(self._store_version)
+        reader, changes = (
+            Reader(snapshot, self.saved.vocabulary, self._options),
+            snapshot.changes_since(self._store_version),
+        )
         if changes is None or touches_plumbing(snapshot.store, (change.quad for change in changes)):
-            contents = reader.everything()
-            self._graphs = _graphs_of(contents)
+            before, contents = self._contents.whole(), reader.everything()
+            self._start_from(contents)
             removed = before.links[~among(before.links, contents.links)]
             touched = np.arange(len(self.saved.vocabulary.entities))
         else:
-            contents, removed, touched = self._applied(reader, changes)
-        if len(touched):
-            removed = in_data(removed, self.saved.vocabulary)  # A fact that is no longer accepted may be guessed again.
-            self._contents, self._touched = contents, np.union1d(self._touched, touched)
-            self._retracted = np.concatenate([self._retracted, removed[:, :3]])
+            removed, touched = self._apply(reader, changes)
+        removed = in_data(removed, self.saved.vocabulary)  # A fact that is no longer accepted may be guessed again.
+        self._touched = ascending(np.r_[self._touched, touched])
+        self._retracted = np.concatenate([self._retracted, removed[:, :3]])
         if len(touched) or any(change.quad.graph_name == REJECTED for change in changes or ()):
             for dataset in self._datasets.values():
                 dataset.touch(touched)
         self._store_version = snapshot.version
 
-    def _applied(self, reader: Reader, changes: Sequence[Change]) -> tuple[Contents, Ids, Ids]:
-        """The contents after the changes, the links that they removed, and the entities that they touched."""
-        (links, tokens), entities = self._contents, self.saved.vocabulary.entities
+    def _start_from(self, contents: Contents) -> None:
+        self._contents, self._graphs = EditedContents.unedited(contents), _graphs_of(contents)
+        self._accepted = self._only_accepted(contents.links)
+
+    def _only_accepted(self, links: Numbers) -> Numbers:
+        return links.compress(links[:, 3] == self.saved.vocabulary.graphs.ids.get(ACCEPTED, -1), 0)
+
+    def _apply(self, reader: Reader, changes: Sequence[Change]) -> tuple[Numbers, Ids]:
+        """Returns the links that the changes removed, and the entities that they touched."""
+        entities = self.saved.vocabulary.entities
         known, last = len(entities), {change.quad: change.added for change in changes}
         added, removed = (reader.links(quad for quad in last if last[quad] == kind) for kind in (True, False))
-        if len(changed := np.concatenate([added, removed])):
-            near = np.flatnonzero(np.isin(links[:, 0], changed[:, 0]))
-            links = _replaced(links, near[among(links[near], changed)], added)
+        changed = np.concatenate([added, removed])
         edited = {
             quad.subject
             for quad in (last if self.saved.text else ())
             if isinstance(quad.object, Literal) and isinstance(quad.subject, NamedNode | BlankNode)
             if quad.graph_name not in self._options.excluded
         }
-        ids = [entities.add(subject) for subject in edited]
+        described = np.array([entities.add(subject) for subject in edited], np.int64)
+        touched = ascending(np.r_[changed[:, ::2].ravel(), described])
+        subjects = ascending(np.r_[changed[:, 0], described, known : len(entities)])
+        links, tokens = self._contents.of(subjects)
         new = reader.tokens_of(edited, known) if self.saved.text else tokens[:0]
-        if len(new) or ids:
-            near = np.flatnonzero(np.isin(tokens[:, 0], ids))
-            tokens = _replaced(tokens, near[tokens[near, 3] != LOCAL_NAME], new)
-        self._graphs |= _graphs_of(Contents(added, new))
-        return Contents(links, tokens), removed, np.r_[changed[:, ::2].ravel(), np.array(ids, np.int64)]
+        kept = tokens[(tokens[:, 3] == LOCAL_NAME) | ~np.isin(tokens[:, 0], described)]
+        rows = Contents(np.concatenate([links[~among(links, changed)], added]), np.concatenate([new, kept]))
+        self._contents, self._graphs = self._contents.replaced(subjects, rows), self._graphs | _graphs_of(rows)
+        self._accepted = np.concatenate([self._accepted[~among(self._accepted, changed)], self._only_accepted(added)])
+        return removed, touched
 
 
 def _graphs_of(contents: Contents) -> frozenset[int]:
     return frozenset(graph for rows in contents for graph in np.flatnonzero(np.bincount(rows[:, 3] + 1)[1:]).tolist())
-
-
-def _replaced(rows: NDArray[Any], gone: Ids, new: NDArray[Any]) -> NDArray[Any]:
-    """For a few rows, this is several times as quick as a mask."""
-    before, *after = np.split(rows, gone)
-    return np.concatenate([before, *(part[1:] for part in after), new])

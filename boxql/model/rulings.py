@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-from pyoxigraph import Literal, NamedNode, Quad
+from pyoxigraph import NamedNode, Quad
 
 from boxql.embed.graph import Graph
 from boxql.embed.predict.rulings import Listed, LiteralPlaces, Ruling
-from boxql.model.schema.schema import Schema
+from boxql.model.schema.schema import Habits, Schema
 from boxql.model.verdicts import rejected_facts
 from boxql.model.vocabulary import Vocabulary
 from boxql.store.labels import Visible
@@ -18,7 +17,12 @@ from boxql.store.verdicts import REJECTED
 
 
 def rulings_of(
-    snapshot: Snapshot, visible: Visible, vocabulary: Vocabulary, graph: Graph, barred: Graph | None = None
+    snapshot: Snapshot,
+    visible: Visible,
+    vocabulary: Vocabulary,
+    graph: Graph,
+    barred: Graph | None = None,
+    habits: Habits | None = None,
 ) -> list[Ruling]:
     """The strongest first. `barred` are facts that were deleted, or are stored outside the dataset."""
 
@@ -33,9 +37,8 @@ def rulings_of(
         listed = Graph.of(rejected[rejected[:, 1] < predicates], graph.entities, predicates)
         rulings.append(Listed(listed, False, "it was rejected"))
     if len(vocabulary.categories):
-        is_literal = np.fromiter((isinstance(term, Literal) for term in vocabulary.entities.terms), bool)
-        rulings.append(LiteralPlaces.of(graph, is_literal))
-    rulings.append(Schema.of(graph, vocabulary, stated))
+        rulings.append(LiteralPlaces.of(graph, vocabulary.are_literals()))
+    rulings.append(Schema.of(graph, vocabulary, stated, habits))
     if barred:
         rulings.append(Listed(barred, true=False))
     return rulings

@@ -9,14 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from boxql.embed.budget import Budget, Stage
-from boxql.embed.graph import Flags, Floats, Graph, Ids, among, distinct, row_keys
+from boxql.embed.graph import Floats, Graph, Ids, among, distinct
 from boxql.embed.text import Text
 from boxql.embed.train.box_stages import train_boxes
 from boxql.embed.train.distributed import Processes
@@ -26,10 +25,10 @@ from boxql.embed.train.run import Options, Run, Start
 from boxql.embed.train.split import Holdout, choose_like_missing
 from boxql.embed.train.twins import Twins
 from boxql.errors import InvalidInput, NoModel
-from boxql.model.card import ModelCard, current_model, publish
+from boxql.model.card import ModelCard, current_model, publish, unpublished
 from boxql.model.contents import Contents, Reader
 from boxql.model.encoding import Encoder
-from boxql.model.files import Saved, read_probe
+from boxql.model.files import Saved, read_probe, write_contents, write_learned, write_probe
 from boxql.model.methods import untrained_boxes
 from boxql.model.options import Progress, TrainingOptions
 from boxql.model.rulings import rulings_of
@@ -54,8 +53,8 @@ class TrainingData:
     vocabulary: Vocabulary
     contents: Contents
     text: Text | None
-    facts: Ids
-    held: Flags
+    graph: Graph
+    chosen: Ids  # the facts to hold out
     missing_odds: Floats  # [predicates]
     retracted: Ids
     start: Start | None = None
@@ -78,9 +77,10 @@ class TrainingData:
         return replace(self, text=text, encoding_seconds=time.monotonic() - began)
 
     def run(self, snapshot: Snapshot, options: TrainingOptions, processes: Processes) -> Run:
-        if len(set(processes.gather(zlib.crc32(np.c_[self.facts, self.held].tobytes())))) > 1:
+        arrays = self.graph.slot_key, self.graph.neighbour, self.chosen
+        if len(set(processes.gather(sum(zlib.crc32(array.data) for array in arrays)))) > 1:
             raise InvalidInput("The processes differ in graph or options. Give each a `boxql backup` of one folder.")
-        holdout = Holdout.of(self.facts, self.held, len(self.vocabulary.entities), len(self.vocabulary.predicates))
+        holdout = Holdout.of(self.graph, self.chosen)
         origin = self.start or partial(untrained_boxes, options.method, self.vocabulary.predicates.ids.get(TYPE))
         how = Options(options.seed, device(options.device), self.missing_odds, processes)
         return Run(holdout, self.text, how, origin, partial(rulings_of, snapshot, options.learns_from, self.vocabulary))
@@ -110,16 +110,20 @@ def train(
         return card
     data = (data or whole(snapshot, options)).encoded(snapshot, options, progress)
     budget = Budget(
-        began + data.encoding_seconds + seconds(options, len(data.facts)),
+        began + data.encoding_seconds + seconds(options, data.graph),
         lambda stage, done: progress(Progress(stage, done)),
     )
-    run = learn(data.run(snapshot, options, processes or Processes()), budget)
-    if card and data.start and is_worse(run, data.start):
-        return card
-    progress(Progress("saving", 0.99))
-    saved = Saved(data.vocabulary, run.learned, data.contents, run.holdout.full, data.text, data.retracted)
-    write = partial(saved.write, model=options.model, probe=run.probe, held=run.holdout.held_facts)
-    return publish(folder, write, snapshot.version, run.quality, options)
+    run = data.run(snapshot, options, processes or Processes())
+    with unpublished(folder) as path:
+        write_contents(path, data.vocabulary, data.contents, data.retracted)
+        del data
+        run.keep_probe = partial(write_probe, path, run.holdout.held_facts)
+        learn(run, budget)
+        if card and run.start and is_worse(run, run.start):
+            return card
+        progress(Progress("saving", 0.99))
+        write_learned(path, options.model, run.learned, run.holdout.full, run.text)
+        return publish(ModelCard(path, snapshot.version, run.quality, options))
 
 
 def assist(snapshot: Snapshot, options: TrainingOptions, processes: Processes) -> None:
@@ -127,8 +131,8 @@ def assist(snapshot: Snapshot, options: TrainingOptions, processes: Processes) -
     train_boxes(whole(snapshot, options).run(snapshot, options, processes), Stage(math.inf))
 
 
-def seconds(options: TrainingOptions, facts: int) -> float:
-    return options.budget or SECONDS + SECONDS_PER_LINK * facts
+def seconds(options: TrainingOptions, graph: Graph) -> float:
+    return options.budget or SECONDS + SECONDS_PER_LINK * int(graph.counts.sum())
 
 
 def device(name: str) -> torch.device:
@@ -147,9 +151,11 @@ def device(name: str) -> torch.device:
 def whole(snapshot: Snapshot, options: TrainingOptions) -> TrainingData:
     vocabulary = Vocabulary()
     contents = Reader(snapshot, vocabulary, options).everything()
-    facts, text = _believed(contents, snapshot, vocabulary), contents.text_worth_learning(len(vocabulary.entities))
-    chosen, odds = _lots(facts, vocabulary, options, np.random.default_rng(options.seed))
-    return TrainingData(vocabulary, contents, text, facts, chosen, odds, facts[:0])
+    graph = _believed(contents, snapshot, vocabulary)
+    chosen, odds = _lots(graph, options, np.random.default_rng(options.seed))
+    return TrainingData(
+        vocabulary, contents, contents.text_worth_learning(graph.linked), graph, chosen, odds, chosen[:0]
+    )
 
 
 def _changed(card: ModelCard, snapshot: Snapshot, options: TrainingOptions) -> TrainingData | None:
@@ -158,52 +164,48 @@ def _changed(card: ModelCard, snapshot: Snapshot, options: TrainingOptions) -> T
     contents = (reader := Reader(snapshot, saved.vocabulary, options)).everything()
     changes = snapshot.changes_since(card.store_version)
     deleted = reader.links(change.quad for change in changes or () if not change.added)
-    text = contents.text_worth_learning(len(saved.vocabulary.entities))
-    facts, before = _believed(contents, snapshot, saved.vocabulary), saved.graph.facts()
-    fresh = ~among(facts, np.concatenate([before, saved.retracted]))
-    changed = (fresh.sum() + (~among(before, facts)).sum()) / len(before)
+    graph, before = _believed(contents, snapshot, saved.vocabulary), saved.graph
+    text, added = contents.text_worth_learning(graph.linked), _beyond(graph, before)
+    fresh, removed = added[~among(added, saved.retracted)], before.counts.sum() + len(added) - graph.counts.sum()
+    changed = (len(fresh) + removed) / before.counts.sum()
     if changed > AFRESH or options.learning != card.options.learning or bool(text) != bool(saved.text):
         return None
-    once_stored = in_data(np.concatenate([saved.contents.links, deleted]), saved.vocabulary)
-    gone = distinct(np.concatenate([saved.retracted, once_stored[:, :3]]))
-    lots, odds = _lots(facts, saved.vocabulary, options, np.random.default_rng([options.seed, len(facts)]))
-    chosen = among(facts, held) | fresh & lots
-    effort = float(np.interp(changed, (0, AFRESH), EFFORT))
-    retracted = gone[~among(gone, in_data(contents.links, saved.vocabulary)[:, :3])]
-    start = Start(saved.learned, probe, facts[fresh], effort)
+    once_stored = in_data(np.concatenate([saved.contents.links, deleted]), saved.vocabulary)[:, :3]
+    gone = np.concatenate([saved.retracted, once_stored])
+    retracted = distinct(gone[~among(gone, in_data(contents.links, saved.vocabulary)[:, :3])])
+    lots, odds = _lots(graph, options, np.random.default_rng([options.seed, graph.counts.sum()]))
+    chosen = distinct(np.concatenate([held[graph.has(held)], lots[among(lots, fresh)]]))
+    start = Start(saved.learned, probe, fresh, float(np.interp(changed, (0, AFRESH), EFFORT)))
 
     rejections = snapshot.store.quads_for_pattern(None, None, None, REJECTED)
     judged = rejections if changes is None else (change.quad for change in changes)
     unchanged = (
         not changed
         and all(quad.graph_name != REJECTED for quad in judged)
-        and _same_rows(contents.links, saved.contents.links)
-        and _same_rows(retracted, saved.retracted)
-        and (not text or _same_rows(contents.tokens, saved.contents.tokens))
+        and np.array_equal(contents.links, saved.contents.links)
+        and np.array_equal(retracted, saved.retracted)
+        and (not text or np.array_equal(contents.tokens, saved.contents.tokens))
     )
-    return TrainingData(saved.vocabulary, contents, text, facts, chosen, odds, retracted, start, unchanged)
+    return TrainingData(saved.vocabulary, contents, text, graph, chosen, odds, retracted, start, unchanged)
 
 
-def _lots(
-    facts: Ids, vocabulary: Vocabulary, options: TrainingOptions, rng: np.random.Generator
-) -> tuple[Flags, Floats]:
-    """Which facts to hold out, and how many of each predicate are missing for each stored one."""
-    if not len(facts):
-        return np.zeros(0, bool), np.zeros(0)
-    predicates, rate = len(vocabulary.predicates), options.stated_rate
-    twins = Twins.of(facts, predicates)
-    if rate:
-        odds = np.full(predicates, rate / (1 - rate))
-    else:
-        odds = missing_odds(Graph.of(facts, len(vocabulary.entities), predicates), twins, rng)
-    return choose_like_missing(facts, twins, rate or float(np.median(odds)), rng), odds
+def _lots(graph: Graph, options: TrainingOptions, rng: np.random.Generator) -> tuple[Ids, Floats]:
+    """The facts to hold out, and how many of each predicate are missing for each stored one."""
+    if not len(facts := graph.facts()):
+        return facts, np.zeros(0)
+    twins, rate = Twins.of(facts, len(graph.counts)), options.stated_rate
+    odds = np.full(len(graph.counts), rate / (1 - rate)) if rate else missing_odds(graph, twins, rng)
+    return facts[choose_like_missing(facts, twins, rate or float(np.median(odds)), rng)], odds
 
 
-def _believed(contents: Contents, snapshot: Snapshot, vocabulary: Vocabulary) -> Ids:
-    return less(distinct(contents.links[:, :3]), rejected_facts(snapshot, vocabulary))
+def _believed(contents: Contents, snapshot: Snapshot, vocabulary: Vocabulary) -> Graph:
+    facts = less(contents.links[:, :3], rejected_facts(snapshot, vocabulary))
+    return Graph.of(facts, len(vocabulary.entities), len(vocabulary.predicates))
 
 
-def _same_rows(one: NDArray[Any], other: NDArray[Any]) -> bool:
-    rows = np.concatenate([one, other], dtype=np.int64)
-    keys = row_keys(rows - rows.min(0, initial=0))
-    return np.array_equal(np.sort(keys[: len(one)]), np.sort(keys[len(one) :]))
+def _beyond(graph: Graph, before: Graph) -> Ids:
+    """The facts that an earlier graph lacks. It may have fewer terms."""
+    facts = graph.facts()
+    known = (facts[:, ::2].max(1) < before.entities) & (facts[:, 1] < len(before.counts))
+    known[known] = before.has(facts[known])
+    return facts.compress(~known, 0)

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, RdfFormat, Triple, parse
 
 from boxql import limits
@@ -42,6 +45,16 @@ class Vocabulary:
         entities: list[Any] = self.entities.terms
         return Triple(entities[subject], self.predicates.terms[predicate], entities[object_])
 
+    def are_literals(self) -> NDArray[np.bool_]:
+        """[entities] Each term is looked at only once."""
+        flags = self._are_literals
+        flags.extend(isinstance(term, Literal) for term in self.entities.terms[len(flags) :])
+        return np.array(flags, np.uint8).view(bool)
+
+    @cached_property
+    def _are_literals(self) -> bytearray:
+        return bytearray()
+
     def to_bytes(self) -> bytes:
         """N-Triples, one line for each term in the order of the ids."""
         lists: Sequence[Sequence[Any]] = (
@@ -56,12 +69,15 @@ class Vocabulary:
 
     @classmethod
     def from_bytes(cls, text: bytes) -> Self:
+        try:
+            return cls._of(parse(text, RdfFormat.N_TRIPLES, lenient=True))
+        except MemoryError:
+            return cls._of(map(_long_quad, text.splitlines()))
+
+    @classmethod
+    def _of(cls, quads: Iterable[Quad]) -> Self:
         lists: dict[NamedNode, list[Any]] = {NamedNode(f"urn:boxql:{kind}"): [] for kind in KINDS}
         lists[NamedNode("urn:boxql:graph")].append(DefaultGraph())
-        try:
-            quads = list(parse(text, RdfFormat.N_TRIPLES, lenient=True))
-        except MemoryError:
-            quads = list(map(_long_quad, text.splitlines()))
         for quad in quads:
             lists[quad.predicate].append(quad.object)
         return cls(*map(Numbering, lists.values()))

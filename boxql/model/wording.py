@@ -104,7 +104,7 @@ class Wording:
         assert not isinstance(entity, Literal)
         stored = self.snapshot.store.quads_for_pattern(entity, None, None)
         quads = (quad for quad in stored if self.visible(quad.graph_name))
-        own = [token for _, token in tokens_of_literals(quads, self.vocabulary)]
+        own = [token for _, some in tokens_of_literals(quads, self.vocabulary) for token in some]
         own += tokens.of_local_name(entity) if isinstance(entity, NamedNode) else ()
         found = (shown for field, key, shown in own if field == WORD and tokens.hashed(key) % self.table == number)
         return next(found, "a like text")

@@ -56,8 +56,8 @@ def test_row_keys_do_not_overflow():
 
 
 def test_held_out_facts_are_not_visible_and_leave_every_entity_a_link(random_facts):
-    facts, _ = random_facts
-    holdout = Holdout.of(facts, np.random.default_rng(0).random(len(facts)) < 0.7, 30, 3)
+    facts, graph = random_facts
+    holdout = Holdout.of(graph, facts[np.random.default_rng(0).random(len(facts)) < 0.7])
     visible = np.stack(holdout.visible.edges(np.arange(len(holdout.visible.neighbour))), 1)
     assert not among(directed(holdout.held_facts), visible).any()
     assert len(visible) + 2 * len(holdout.held_facts) == 2 * len(facts)
@@ -67,7 +67,7 @@ def test_held_out_facts_are_not_visible_and_leave_every_entity_a_link(random_fac
 def test_facts_that_share_no_entity_are_too_little_to_learn_from():
     facts = np.c_[np.arange(500), np.zeros(500, int), 500 + np.arange(500)]
     with pytest.raises(TooLittleData, match="too little to learn from"):
-        Holdout.of(facts, choose(500, np.random.default_rng(0)), 1000, 1)
+        Holdout.of(Graph.of(facts, 1000, 1), facts[choose(500, np.random.default_rng(0))])
 
 
 @pytest.mark.parametrize(("score", "beaten"), [(0.0, 0.5), (float("nan"), 1)])

@@ -2,6 +2,7 @@ import pytest
 from pyoxigraph import Literal, NamedNode
 
 import boxql
+from boxql.embed.text import Text
 from boxql.embed.traits import MOST
 from boxql.model.card import current_model
 from boxql.model.contents import Reader
@@ -32,7 +33,7 @@ def guesses(db, pattern, dataset=""):
 def test_a_literal_of_megabytes_and_hundreds_on_one_subject_give_few_tokens(tmp_path):
     long, many = " ".join(f"word{n}" for n in range(300_000)), ", ".join(f'"note {n}"' for n in range(400))
     contents, vocabulary = read(tmp_path, f':a :abstract "{long}" . :b rdfs:label "{long}" . :c :note {many} .')
-    text = contents.text(len(vocabulary.entities))
+    text = Text.of(contents.tokens, len(vocabulary.entities))
     assert len(contents.tokens) < 800
     assert all(0 < len(text.words.of_entity(entity)) <= MOST for entity in range(3))
 

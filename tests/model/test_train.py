@@ -66,7 +66,7 @@ def test_a_predicate_that_comes_back_waits_for_the_next_model_and_spoils_no_conf
     links, vocabulary = model.search(newest(trained_copy), None, set()).links, model.saved.vocabulary
     predicate = vocabulary.predicates.ids[NamedNode("http://example.org/locatedIn")]
     rome = vocabulary.entities.ids[NamedNode("http://example.org/Rome")]
-    assert not links.facts_of_predicates[predicate]
+    assert not links.graph.counts[predicate]
     assert np.isfinite(links.confidence(np.array([(rome, predicate, other) for other in range(50)]))).all()
     assert np.isfinite(links.soundness(links.graph.facts())).all()
 

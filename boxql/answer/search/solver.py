@@ -114,7 +114,7 @@ class Solver:
         """Gives each free predicate every value that it may have."""
         for predicate in dict.fromkeys(edge.predicate for edge in branch):
             if isinstance(predicate, Variable) and predicate not in rows.columns:
-                known = np.flatnonzero(self.links.facts_of_predicates)
+                known = np.flatnonzero(self.links.graph.counts)
                 rows = _crossed(rows, predicate, np.intersect1d(known, self.allowed.get(predicate, known)))
         return rows
 

@@ -27,12 +27,12 @@ class TextBoxes(NamedTuple):
     def of(cls, model: BoxModel, text: Text, linked: Ids) -> Self:
         linked = linked[text.described[linked]]
         linked = linked[:: len(linked) // MOST_ENTITIES + 1]
-        counts = np.bincount(_tokens(text, linked)[1])
-        token = np.flatnonzero(counts >= FEWEST)
+        token, counts = np.unique(_tokens(text, linked)[1], return_counts=True)
+        token, counts = token[counts >= FEWEST], counts[counts >= FEWEST]
         centres = model.centres.weight[linked]
         wanted = torch.cat([centres, model.biases.weight[linked] - model.length_bias(centres)], 1).numpy()
         mean = wanted.sum(0) / max(len(linked), 1)
-        blank = cls(token, np.log(len(linked) / counts[token] + 1).astype(np.float32), wanted[:0], mean)
+        blank = cls(token, np.log(len(linked) / counts + 1).astype(np.float32), wanted[:0], mean)
         return blank._replace(weights=_ridge(blank._vectors(text, linked), wanted - mean).astype(np.float16))
 
     @torch.no_grad()

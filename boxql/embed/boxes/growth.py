@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from boxql.embed.boxes.model import DEEPEST, BoxModel
-from boxql.embed.graph import Graph, Ids, spans
+from boxql.embed.graph import Floats, Graph, Ids, spans
 from boxql.embed.queries import Queries
 
 Module = TypeVar("Module", bound=nn.Module)
@@ -41,22 +41,28 @@ def grown(old: BoxModel, graph: Graph) -> BoxModel:
 @torch.no_grad()
 def place(model: BoxModel, old: BoxModel, graph: Graph, new: Ids) -> None:
     """A new entity lands where its neighbours would look for it, and is as likely as the old entities of its degree."""
-    entities, relations, degrees = len(old.biases.weight), len(old.loops), graph.degrees
-    owner, edge = spans(*graph.first_edge[graph.first_slot[np.stack([new, new + 1])]])
+    entities, relations = len(old.biases.weight), len(old.loops)
+    owner, edge = spans(*graph.around(new))
     _, relation, neighbour = graph.edges(edge)
     known = ~np.isin(neighbour, new) & (relation < relations)
-    owner, relation, neighbour, edge = owner[known], relation[known], neighbour[known], edge[known]
+    owner, relation, neighbour, slot = owner[known], relation[known], neighbour[known], graph.mirror[edge[known]]
     # A neighbour that few others share tells more than a hub.
-    weight = torch.tensor(np.diff(graph.first_edge)[graph.mirror[edge]]).float().rsqrt()[:, None]
+    weight = torch.tensor(graph.first_edge[slot + 1] - graph.first_edge[slot]).float().rsqrt()[:, None]
     centres = model.encode(Queries.one_hop(neighbour, relation ^ 1)).centre
     rows = torch.from_numpy(owner)
     total = torch.zeros(len(new), 1).index_add_(0, rows, weight).clamp(min=1e-9)
     centres = torch.zeros(len(new), centres.shape[1]).index_add_(0, rows, weight * centres) / total
     sample = slice(0, entities, entities // SAMPLE + 1)
     leads = old.biases.weight[sample] - old.length_bias(old.centres.weight[sample])
-    line = np.linalg.lstsq(np.vander(np.log1p(degrees[sample]), 2), leads.numpy())[0]
+    line = np.linalg.lstsq(_by_degree(graph, np.r_[sample]), leads.numpy())[0]
     model.centres.weight[new] = centres
-    lead = torch.tensor(np.vander(np.log1p(degrees[new]), 2) @ line).float()
+    lead = torch.tensor(_by_degree(graph, new) @ line).float()
     model.biases.weight[new] = lead + old.length_bias(centres)
     # With no known neighbour it has no place yet, and must not crowd out the entities that have one.
     model.biases.weight[np.setdiff1d(new, new[owner])] = old.biases.weight.min() - UNPLACED
+
+
+def _by_degree(graph: Graph, entities: Ids) -> Floats:
+    """[n, 2] the inputs of a line over the logarithm of the degree."""
+    first, last = graph.around(entities)
+    return np.vander(np.log1p(last - first), 2)

@@ -13,7 +13,6 @@ from torch import Tensor
 
 from boxql.embed.boxes.geometry import Boxes, entity_factors, query_factors
 from boxql.embed.boxes.model import BoxModel
-from boxql.embed.columns import stacked, taken
 from boxql.embed.compiled import compiled
 from boxql.embed.graph import Floats, Ids
 
@@ -46,13 +45,26 @@ class Codes(NamedTuple):
         return cls.of(query_factors(boxes))
 
     @classmethod
-    @torch.no_grad()
     def of_entities(cls, model: BoxModel, entities: Ids) -> Self:
-        parts = [
-            cls.of(entity_factors(model.boxes(rows)), model.biases(rows)[:, 0])
-            for rows in torch.split(model.tensor(entities), ROWS_AT_ONCE)
-        ]
-        return stacked(parts)
+        codes = cls.blank(model, len(entities))
+        codes.fill(np.arange(len(entities)), model, entities)
+        return codes
+
+    @classmethod
+    @torch.no_grad()
+    def blank(cls, model: BoxModel, rows: int) -> Self:
+        factors = entity_factors(model.boxes(model.tensor(np.arange(1)))).shape[1]
+        return cls(np.empty((rows, factors), np.int8), np.empty(rows, np.float32), np.empty(rows, np.float32))
+
+    @torch.no_grad()
+    def fill(self, rows: Ids, model: BoxModel, entities: Ids) -> None:
+        """Overwrites these rows with the codes of these entities."""
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            some = model.tensor(entities[start : start + ROWS_AT_ONCE])
+            for part, new in zip(
+                self, Codes.of(entity_factors(model.boxes(some)), model.biases(some)[:, 0]), strict=True
+            ):
+                part[rows[start : start + ROWS_AT_ONCE]] = new
 
 
 class Cells(NamedTuple):
@@ -69,7 +81,8 @@ class BoxIndex(NamedTuple):
 
     @classmethod
     @torch.no_grad()
-    def of(cls, model: BoxModel) -> Self:
+    def of(cls, model: BoxModel, room: Codes | None = None) -> Self:
+        """It overwrites the codes that it is given for `room`."""
         centres, biases = model.centres.weight, model.biases.weight
         cell = clusters(centres) if len(centres) > ONE_CELL else torch.zeros(len(centres), dtype=torch.int64)
         sizes = torch.bincount(cell)
@@ -79,20 +92,18 @@ class BoxIndex(NamedTuple):
 
         # A cell is worth its best members, so its bias leans to theirs.
         middle = Boxes(mean(centres), mean(model.log_offsets.weight))
-        lead = (biases - model.length_bias(centres)).double()
+        lead = (biases - torch.cat([*map(model.length_bias, torch.split(centres, ROWS_AT_ONCE))])).double()
         bias = (mean(lead.exp()).log().float() + model.length_bias(middle.centre))[:, 0]
         cells = Cells(
             np.r_[0, sizes.cumsum(0)], cell.argsort(stable=True).numpy(), Codes.of(entity_factors(middle), bias)
         )
-        return cls(Codes.of_entities(model, np.arange(len(centres))), cells)
+        index = cls(room or Codes.blank(model, len(centres)), cells)
+        index.renew(model, np.arange(len(centres)))
+        return index
 
-    def renewed(self, model: BoxModel, entities: Ids) -> Self:
-        """With the present boxes of these entities, which include all that are new."""
-        more = len(model.biases.weight) - len(self.codes.step)
-        codes = stacked([self.codes, taken(self.codes, np.zeros(more, int))])
-        for part, new in zip(codes, Codes.of_entities(model, entities), strict=True):
-            part[entities] = new
-        return self._replace(codes=codes)
+    def renew(self, model: BoxModel, entities: Ids) -> None:
+        """Takes the present boxes of these entities."""
+        self.codes.fill(entities, model, entities)
 
     def scanned(self, queries: Codes, wanted: int) -> list[Ids]:
         """The entities that each query looks at."""

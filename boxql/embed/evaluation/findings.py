@@ -13,7 +13,7 @@ from boxql.embed.evaluation.overlap import Overlap, overlap
 from boxql.embed.evaluation.picture import Picture, picture
 from boxql.embed.evaluation.quality import Links, Quality, link_quality
 from boxql.embed.evaluation.questions import hard_queries
-from boxql.embed.graph import directed, distinct
+from boxql.embed.graph import directed, distinct, spans, undirected
 from boxql.embed.model import Scorer
 from boxql.embed.queries import SHAPES, Queries
 from boxql.embed.ranks import fact_questions, ranks
@@ -77,10 +77,12 @@ def _likely_missing(holdout: Holdout, missing_odds: float) -> float:
 
 
 def _new_entities(scorer: Scorer, holdout: Holdout) -> NewEntities | None:
-    edges, is_new = directed(holdout.full.facts()), holdout.visible.degrees == 0
-    if not len(edges := edges[is_new[edges[:, 0]] != is_new[edges[:, 2]]]):
+    is_new = ~holdout.visible.linked
+    edges = np.stack(holdout.full.edges(spans(*holdout.full.around(np.flatnonzero(is_new)))[1]), 1)
+    if not len(edges := edges[~is_new[edges[:, 2]]]):
         return None
-    asked = Queries.one_hop(*distinct(edges[is_new[edges[:, 0]], :2]).T)
+    asked = Queries.one_hop(*distinct(edges[:, :2]).T)
+    edges = directed(undirected(*edges.T))
     return NewEntities(
         Quality.of(ranks(scorer, fact_questions(edges), holdout.full)), calibration(scorer, [asked], holdout)
     )

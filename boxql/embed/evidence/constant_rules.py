@@ -30,7 +30,7 @@ from boxql.embed.evidence.source import (
 )
 from boxql.embed.evidence.usage import ENOUGH, RARE
 from boxql.embed.graph import Floats, Graph, Ids, edge_range, find_edge, find_slot, has_relation, slot_edges, spread
-from boxql.embed.statistics import Statistics
+from boxql.embed.statistics import Columns, Statistics
 from boxql.embed.traits import MOST, Traits, members_of, rarity, traits_of
 
 FEATURES = fields(
@@ -203,7 +203,7 @@ def _tally_alike(traits: Traits, tally: Tally, entity: int) -> None:
 def _describe(
     graph: Graph,
     statistics: Statistics,
-    columns: NDArray[np.int32],
+    columns: Columns,
     traits: Traits,
     pad: Pad,
     ends: Records,
@@ -282,7 +282,7 @@ def _weigh_traits(
     end: Record,
     other: Record,
     slot: int,
-    columns: NDArray[np.int32],
+    columns: Columns,
     own: int,
     seen: int,
     of: Record,

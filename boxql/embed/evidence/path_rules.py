@@ -197,7 +197,7 @@ def _bridge(
     first = second = NOBODY
     tried = spread(near, FIRST_STEPS)
     for edge in tried:
-        entity = graph.neighbour[edge]
+        entity = graph.neighbour[edge] + 0  # which widens it to the type of the others that are barred
         if (
             entity != barred[0]
             and entity != barred[1]

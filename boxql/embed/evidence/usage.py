@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from boxql.embed.compiled import compiled
 from boxql.embed.evidence.material import Material
@@ -32,7 +31,7 @@ from boxql.embed.graph import (
     slot_edges,
     slot_size,
 )
-from boxql.embed.statistics import MANY, WIDEST, Statistics
+from boxql.embed.statistics import MANY, WIDEST, Columns, Statistics
 
 FEATURES = fields(
     "degree",
@@ -112,7 +111,7 @@ class Usage:
 
 @compiled
 def _describe(
-    graph: Graph, statistics: Statistics, columns: NDArray[np.int32], ends: Records, features: Records, oddest: Ids
+    graph: Graph, statistics: Statistics, columns: Columns, ends: Records, features: Records, oddest: Ids
 ) -> None:
     for row in range(len(ends)):
         end, of, own = ends[row], features[row], statistics.column[ends[row].relation]

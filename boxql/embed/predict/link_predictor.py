@@ -171,10 +171,6 @@ class LinkPredictor:
         return replace(self, sources={name: source for name, source in self.sources.items() if name not in REMEMBERING})
 
     @cached_property
-    def facts_of_predicates(self) -> Ids:
-        return np.bincount(self.graph.slots()[1], np.diff(self.graph.first_edge), self.graph.relations)[::2].astype(int)
-
-    @cached_property
     def degrees(self) -> Ids:
         return self.graph.degrees
 

@@ -7,7 +7,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from boxql.embed.evidence.source import Reason
-from boxql.embed.graph import Flags, Graph, Ids
+from boxql.embed.graph import Flags, Graph, Ids, spans
 
 
 class Ruling(Protocol):
@@ -55,9 +55,11 @@ class LiteralPlaces:
 
     @classmethod
     def of(cls, graph: Graph, is_literal: Flags) -> Self:
-        (entity, relation), takes = graph.slots(), np.zeros((graph.relations, 2), bool)
-        takes[relation, is_literal[entity].astype(int)] = True
-        return cls(is_literal, takes[1::2])
+        literals = np.flatnonzero(is_literal[: graph.entities])
+        slots = spans(graph.first_slot[literals], graph.first_slot[literals + 1])[1]
+        sizes = graph.first_edge[slots + 1] - graph.first_edge[slots]
+        counts = np.bincount(graph.slot_key[slots] % graph.relations >> 1, sizes, len(graph.counts))
+        return cls(is_literal, np.c_[counts < graph.counts, counts > 0])
 
     def follow(self, sources: Ids, relations: Ids) -> tuple[Ids, Ids]:
         return sources[:0], sources[:0]

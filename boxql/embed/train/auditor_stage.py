@@ -21,6 +21,8 @@ from boxql.embed.train.run import Run
 MOST_FACTS, KEPT_BACK = 200_000, 0.25
 # The epochs before that estimate, and after it. With more it would learn the wrong facts by heart, as true ones.
 EPOCHS, FEWEST_STEPS, BATCH, RATE = (3, 5), 30, 512, 6e-3
+# Those facts, and the ends of the slips, are drawn from about this many at the most.
+POOL = 2_000_000
 # This share of the slips takes a true fact's place. The others stand beside it.
 REPLACING = 0.33
 # This share has an end that is of any kind, or that occurs nowhere else, as a mistyped IRI does.
@@ -40,7 +42,8 @@ class Labelled(NamedTuple):
 
 
 def fit_auditor(run: Run, stage: Stage) -> None:
-    (gathering, fitting), auditor, facts = stage.halves(0.6), run.learned.auditor, run.holdout.full.facts()
+    (gathering, fitting), auditor, full = stage.halves(0.6), run.learned.auditor, run.holdout.full
+    facts = full.facts_of(np.flatnonzero(run.rng.random(full.entities) < POOL / full.counts.sum()))
     links, by_predicate = run.learned.search(run.holdout.full, run.text).links, facts[np.argsort(facts[:, 1])]
     drawn = run.rng.permutation(len(facts))[: int(run.effort**0.5 * MOST_FACTS)]
     parts = np.array_split(facts[drawn], 2 * len(drawn) // FACTS_AT_ONCE + 1)
@@ -61,9 +64,14 @@ def find_doubted(run: Run, stage: Stage) -> None:
     """The facts that look wrong. The ranker and the final boxes do not learn from them."""
     run.doubted = run.holdout.held_facts[:0]
     if run.learned.auditor.log_slips.exp().mean() >= NOISY:
-        facts, links = run.holdout.full.facts(), run.learned.search(run.holdout.full, run.text).links
-        parts = np.array_split(run.rng.permutation(facts), len(facts) // FACTS_AT_ONCE + 1)
-        run.doubted = np.concatenate(stage.map(lambda part: part[links.soundness(part) < DOUBTED], parts, least=1))
+        full, links = run.holdout.full, run.learned.search(run.holdout.full, run.text).links
+
+        def doubted(subjects: Ids) -> Ids:
+            facts = full.facts_of(subjects)
+            return facts.compress(links.soundness(facts) < DOUBTED, 0)
+
+        parts = np.array_split(run.rng.permutation(full.entities), full.counts.sum() // FACTS_AT_ONCE + 1)
+        run.doubted = np.concatenate(stage.map(doubted, parts, least=1))
 
 
 def _labelled(links: LinkPredictor, by_predicate: Ids, first: Ids, job: tuple[Ids, np.random.Generator]) -> Labelled:

@@ -1,6 +1,5 @@
 """The stages that train the boxes."""
 
-import copy
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -17,6 +16,7 @@ from boxql.embed.budget import Stage
 from boxql.embed.graph import Graph, Ids, among, directed
 from boxql.embed.queries import DEEP, Examples, epoch_size, one_hop_batches, sampled_batches
 from boxql.embed.ranks import fact_questions, ranks
+from boxql.embed.splicing import less_facts
 from boxql.embed.text import Text
 from boxql.embed.train.loop import Trainer
 from boxql.embed.train.run import Run, Start
@@ -66,15 +66,17 @@ def size_boxes(run: Run, stage: Stage) -> None:
 def fold_in(run: Run, stage: Stage) -> None:
     """Teaches the boxes the held-out facts, so that the serving model knows them all."""
     full, start = run.holdout.full, run.start
-    final = grown(start.learned.boxes, full) if start else copy.deepcopy(run.probe).adapt(full)
+    run.keep_probe(run.probe)
+    final = grown(start.learned.boxes, full) if start else run.probe.adapt(full)
     final.reach.copy_(run.probe.reach)
-    believed = full
-    if len(run.doubted):
-        believed = Graph.of((facts := full.facts())[~among(facts, run.doubted)], full.entities, full.relations // 2)
+    believed = less_facts(full, run.doubted)
     batches, rate = _mixed(believed, start.fresh if start else None, run.rng), AGAIN if start else FOLD_IN
     Trainer(final.to(run.options.device)).settle(batches, stage, run.effort * LATER * run.steps, rate)
+    del batches, believed
     text_boxes = place_unlinked(final.cpu(), full, run.text)
-    run.learned = replace(run.learned, boxes=final, index=BoxIndex.of(final), text_boxes=text_boxes)
+    run.learned = replace(
+        run.learned, boxes=final, index=BoxIndex.of(final, run.learned.index.codes), text_boxes=text_boxes
+    )
 
 
 def place_unlinked(model: BoxModel, graph: Graph, text: Text | None) -> TextBoxes | None:

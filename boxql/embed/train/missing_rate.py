@@ -71,7 +71,7 @@ def _lone_twins(graph: Graph, twins: Twins) -> Floats:
     """[2, predicates] of those that are nearly always stored with a twin: how many lack beside it, and how many not."""
     mutual = sparse.csr_array(twins.shares.minimum(twins.shares.T) >= MUTUAL)
     kept = twins.shares.maximum(twins.shares.T).multiply(mutual).max(0).toarray()[::2]
-    facts = np.bincount(graph.slots()[1], np.diff(graph.first_edge), graph.relations)[::2] * (kept > 0)
+    facts = graph.counts * (kept > 0)
     return np.array([facts * (1 - kept) / (kept + 1e-9), facts])
 
 

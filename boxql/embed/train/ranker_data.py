@@ -63,11 +63,12 @@ def held_out_questions(links: LinkPredictor, facts: Ids, visible: Graph) -> Ques
 def sample_open_questions(links: LinkPredictor, count: int, rng: np.random.Generator) -> Questions:
     """A weighted sample of all questions in the usual direction. They are *open*: no answer to them is held out."""
     graph, usual = links.graph, links.statistics.usual
-    entity, relation = graph.slots()
-    filled = np.flatnonzero(usual[relation >> 1] == relation)
-    empty, share = _empty_slots(graph, np.flatnonzero(links.degrees), usual, rng)
-    asked = np.concatenate([np.c_[entity[filled], relation[filled]], empty])
-    stands_for = np.r_[np.ones(len(filled)), np.full(len(empty), 1 / share)]
+    tried = _some(len(graph.slot_key), rng)
+    filled = np.stack(np.divmod(graph.slot_key[tried], graph.relations), 1)
+    filled = filled[usual[filled[:, 1] >> 1] == filled[:, 1]]
+    empty, share = _empty_slots(graph, np.flatnonzero(graph.linked), usual, rng)
+    asked = np.concatenate([filled, empty])
+    stands_for = np.repeat([len(graph.slot_key) / len(tried), 1 / share], [len(filled), len(empty)])
     return _drawn(asked, stands_for, stands_for * links.gaps(*asked.T.copy()) ** FAVOUR, count, rng)
 
 
@@ -87,10 +88,14 @@ def questions_of_new_entities(links: LinkPredictor, new: Ids, truth: Graph, rng:
 def _empty_slots(graph: Graph, entities: Ids, relations: Ids, rng: np.random.Generator) -> tuple[Ids, float]:
     """Pairs of an entity and a relation with no stored answer, and what share of all such pairs they are."""
     cells = len(entities) * len(relations)
-    tried = np.arange(cells) if cells <= GRID else np.sort(rng.integers(cells, size=GRID))
-    row, column = np.divmod(tried, len(relations))
+    row, column = np.divmod(_some(cells, rng), len(relations))
     first, last = graph.ranges(entities[row], relations[column])
     return np.c_[entities[row], relations[column]][first == last], len(row) / cells
+
+
+def _some(count: int, rng: np.random.Generator) -> Ids:
+    """All numbers up to a count, or else a sample of them."""
+    return np.arange(count) if count <= GRID else np.sort(rng.integers(count, size=GRID))
 
 
 def _drawn(asked: Ids, stands_for: Floats, size: Floats, count: int, rng: np.random.Generator) -> Questions:
@@ -105,7 +110,7 @@ def _drawn(asked: Ids, stands_for: Floats, size: Floats, count: int, rng: np.ran
 def _linked(graph: Graph, facts: Ids) -> Flags:
     """Whether the graph has any link between each fact's two ends."""
     subjects = ascending(facts[:, 0])
-    owner, edge = spans(*graph.first_edge[graph.first_slot[np.stack([subjects, subjects + 1])]])
+    owner, edge = spans(*graph.around(subjects))
     return among(facts[:, ::2], np.c_[subjects[owner], graph.neighbour[edge]])
 
 

@@ -1,7 +1,8 @@
 """The stages that learn how far to trust each source of evidence."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from operator import call
 
@@ -14,11 +15,12 @@ from boxql.embed.budget import Stage
 from boxql.embed.columns import stacked, taken
 from boxql.embed.evidence import rule_mining
 from boxql.embed.evidence.sources import REMEMBERING, available, feature_names
-from boxql.embed.graph import Graph, among
+from boxql.embed.graph import Ids, among
 from boxql.embed.learned import Learned
 from boxql.embed.predict import blend
 from boxql.embed.predict.auditor import Auditor
 from boxql.embed.predict.beam_search import BeamSearch
+from boxql.embed.predict.link_predictor import LinkPredictor
 from boxql.embed.predict.ranker import Ranker
 from boxql.embed.queries import DEEP
 from boxql.embed.ranks import ranks
@@ -34,6 +36,8 @@ from boxql.embed.train.split import FEWEST, choose_entities, without
 OPEN_PER_HELD, MOST_OPEN = 4, 24_000
 # The entities that lose all their links, to stand for new ones: their share, and the most links that they may have.
 NEW_SHARE, NEW_LINKS = 0.1, 6000
+# However short the time is, each kind of question gets about this many batches.
+FEWEST_JOBS = 4
 EPOCHS, FEWEST_STEPS, BATCH, RATE = 8, 240, 192, 6e-3
 # Batches of larger queries, for a graph of 100,000 facts or more; and how the blend learns from them.
 QUERY_BATCHES, BLEND_STEPS, BLEND_BATCH = 200, 400, 2048
@@ -64,31 +68,50 @@ def gather_shortlists(run: Run, stage: Stage) -> None:
     A small effort asks as many as a full one. With fewer, the ranker would forget which gaps are meant.
     """
     holdout, rng = run.holdout, run.rng
-    links = run.learned.search(holdout.full, run.text, run.rulings(holdout.full)).links
-    drawn = run.held[1]
-    # The ranker has no say in what a ruling settles, and so learns only from the rest, unless that is too little.
-    settled = ~np.isnan(replace(links, rulings=run.visible_rulings).ruled(drawn)) | among(drawn, run.doubted)
-    facts = drawn if np.sum(~settled) < FEWEST else drawn[~settled]
-    sampler = Sampler(links, holdout.full, links.degrees > 0)
-    held = sampler.jobs(ranker_data.held_out_questions(links, facts, holdout.visible), rng)
-    open_ = sampler.jobs(ranker_data.sample_open_questions(links, min(OPEN_PER_HELD * len(facts), MOST_OPEN), rng), rng)
-    kinds = [held, open_, _jobs_of_new_entities(run)]
-    turns = {job: number / len(jobs) for jobs in kinds for number, job in enumerate(jobs)}
-    run.shortlists = stacked(stage.map(call, sorted(turns, key=turns.__getitem__), least=4 * len(kinds)), torch.cat)
+    described = run.text.described if run.text else np.zeros(holdout.full.entities, bool)
+    new, drawn = choose_entities(holdout.full.degrees, described, NEW_SHARE, NEW_LINKS, rng), run.held[1]
+    asked = len(drawn) + min(OPEN_PER_HELD * len(drawn), MOST_OPEN)
+    first, second = stage.halves(asked / (asked + 1.5 * holdout.full.degrees[new].sum() + 1))
+    lists, done = _shortlists_of_known_entities(run, first)
+    if len(new):
+        with _unlinked(run, new) as links:
+            questions = ranker_data.questions_of_new_entities(links, new, holdout.full, rng)
+            jobs = Sampler(links, holdout.full, holdout.full.linked).jobs(questions, rng)
+            jobs = jobs[: max(round(done * len(jobs)), FEWEST_JOBS)]
+            lists += second.map(call, jobs, least=len(jobs))
+    run.shortlists = stacked([lists[place] for place in rng.permutation(len(lists))], torch.cat)
     run.held_share = holdout.rate * len(drawn) / len(holdout.held_facts)
 
 
-def _jobs_of_new_entities(run: Run) -> list[Callable[[], Shortlists]]:
-    full, degrees = run.holdout.full, run.holdout.full.degrees
-    if not run.text or not len(new := choose_entities(degrees, run.text.described, NEW_SHARE, NEW_LINKS, run.rng)):
-        return []
-    graph, boxes = Graph.of(without(full.facts(), new), full.entities, full.relations // 2), copy.deepcopy(run.probe)
+def _shortlists_of_known_entities(run: Run, stage: Stage) -> tuple[list[Shortlists], float]:
+    """And the share of the questions that there was time for."""
+    holdout, rng, drawn = run.holdout, run.rng, run.held[1]
+    links = run.learned.search(holdout.full, run.text, run.rulings(holdout.full)).links
+    # The ranker has no say in what a ruling settles, and so learns only from the rest, unless that is too little.
+    settled = ~np.isnan(replace(links, rulings=run.visible_rulings).ruled(drawn)) | among(drawn, run.doubted)
+    facts = drawn if np.sum(~settled) < FEWEST else drawn[~settled]
+    sampler = Sampler(links, holdout.full, holdout.full.linked)
+    held = sampler.jobs(ranker_data.held_out_questions(links, facts, holdout.visible), rng)
+    open_ = sampler.jobs(ranker_data.sample_open_questions(links, min(OPEN_PER_HELD * len(facts), MOST_OPEN), rng), rng)
+    turns = {job: number / len(jobs) for jobs in (held, open_) for number, job in enumerate(jobs)}
+    lists = stage.map(call, sorted(turns, key=turns.__getitem__), least=2 * FEWEST_JOBS)
+    return lists, len(lists) / len(turns)
+
+
+@contextmanager
+def _unlinked(run: Run, new: Ids) -> Iterator[LinkPredictor]:
+    """It knows these entities by their literals alone. The boxes are too large to copy, and are put back afterwards."""
+    graph, boxes, index = without(run.holdout.full, new), run.probe, run.learned.index
+    moved = np.flatnonzero(~graph.linked)
+    tables = [table.weight.detach() for table in (boxes.centres, boxes.log_offsets, boxes.biases)]
+    before = [table[moved] for table in tables]
     place_unlinked(boxes, graph, run.text)
+    index.renew(boxes, moved)
     statistics = Statistics.of(graph)._replace(usual=run.learned.statistics.usual)
-    index = run.learned.index.renewed(boxes, np.flatnonzero(graph.degrees == 0))
-    links = replace(run.learned, boxes=boxes, index=index, statistics=statistics).search(graph, run.text).links
-    questions = ranker_data.questions_of_new_entities(links, new, full, run.rng)
-    return Sampler(links, full, degrees > 0).jobs(questions, run.rng)
+    yield replace(run.learned, statistics=statistics).search(graph, run.text).links
+    for table, rows in zip(tables, before, strict=True):
+        table[moved] = rows
+    index.renew(boxes, moved)
 
 
 def fit_ranker(run: Run, stage: Stage) -> None:

@@ -51,6 +51,7 @@ class Run:
     options: Options
     origin: Origin
     rulings: Callable[[Graph], Sequence[Ruling]] = lambda graph: ()
+    keep_probe: Callable[[BoxModel], None] = lambda probe: None  # before the last stage trains it further
 
     # The stages fill these in, in this order.
     probe: BoxModel = field(init=False)  # boxes that have not seen the held-out facts

@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from boxql.embed.graph import Flags, Graph, Ids, among, directed
+from boxql.embed.graph import Flags, Graph, Ids, among, directed, spans, undirected
 from boxql.embed.queries import Examples, Shape, hide_variables, walks
 from boxql.embed.ranks import stored_answers
+from boxql.embed.splicing import less_facts
 from boxql.embed.train.twins import Twins
 from boxql.errors import TooLittleData
 
@@ -44,8 +45,9 @@ def choose_entities(degrees: Ids, described: Flags, share: float, links: float, 
     return chosen.compress(degrees[chosen].cumsum() <= links)
 
 
-def without(facts: Ids, entities: Ids) -> Ids:
-    return facts.compress(~np.isin(facts[:, ::2], entities).any(1), 0)
+def without(graph: Graph, entities: Ids) -> Graph:
+    """They lose all their links."""
+    return less_facts(graph, undirected(*graph.edges(spans(*graph.around(entities))[1])))
 
 
 def _rate(facts: int) -> float:
@@ -61,17 +63,15 @@ class Holdout:
     rate: float
 
     @classmethod
-    def of(cls, facts: Ids, chosen: Flags, entities: int, predicates: int) -> Self:
+    def of(cls, full: Graph, chosen: Ids) -> Self:
         """Holds out the chosen facts, unless that would leave one of their entities with no link."""
-        linked = np.bincount(facts[~chosen][:, ::2].ravel(), minlength=entities) > 0
-        held = chosen & linked[facts[:, ::2]].all(1)
-        if held.sum() < FEWEST:
+        linked, count = full.degrees > np.bincount(chosen[:, ::2].ravel(), minlength=full.entities), full.counts.sum()
+        if len(held := chosen[linked[chosen[:, ::2]].all(1)]) < FEWEST:
             raise TooLittleData(
-                f"There is too little to learn from: the graph has {len(facts):,} links between entities. Predicting "
+                f"There is too little to learn from: the graph has {count:,} links between entities. Predicting "
                 f"needs about {round(1.5 * FEWEST / SHARE)} or more, among entities that each occur several times."
             )
-        full, visible, hidden = (Graph.of(part, entities, predicates) for part in (facts, facts[~held], facts[held]))
-        return cls(full, visible, hidden, facts[held], _rate(len(facts)))
+        return cls(full, less_facts(full, held), Graph.of(held, full.entities, len(full.counts)), held, _rate(count))
 
     def queries(self, shape: Shape, tries: int, rng: np.random.Generator) -> Examples:
         """Sampled queries, each with one answer that needs a held-out fact."""

@@ -15,9 +15,14 @@ class Twins(NamedTuple):
     @classmethod
     def of(cls, facts: Ids, predicates: int) -> Self:
         pair = np.unique(row_keys(np.sort(facts[:, ::2], 1)), return_inverse=True)[1]
-        source, relation, target = directed(facts).T
-        ordered = 2 * np.tile(pair, 2) + (source > target)
-        has = sparse.csr_array((np.ones(len(ordered), np.float32), (ordered, relation)), (len(ordered), 2 * predicates))
+        # Most facts are alone between their two entities, and need only be counted.
+        shared = (np.bincount(pair) > 1)[pair] | (facts[:, 0] == facts[:, 2])
+        source, relation, target = directed(facts[shared]).T
+        ordered = 2 * np.tile(pair[shared], 2) + (source > target)
+        has = sparse.csr_array(
+            (np.ones(len(ordered), np.float32), (ordered, relation)), (2 * len(pair), 2 * predicates)
+        )
         both = sparse.coo_array(has.T @ has)
-        both.data = both.data / both.diagonal()[both.row] * (both.row != both.col)
+        counts = np.bincount(facts[:, 1]).astype(np.float32)
+        both.data = both.data / counts[both.row >> 1] * (both.row != both.col)
         return cls(pair, both)

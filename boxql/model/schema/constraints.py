@@ -60,7 +60,7 @@ class Constraint(ABC):
         if self.tolerance >= 1:
             return True
         paths, covered, broken = self.entailment.paths, 0, 0
-        for sources, targets in map(paths.stored, paths.used(self.relations)):
+        for sources, targets in map(paths.graph.edges_of, paths.used(self.relations)):
             rows = np.flatnonzero(self.covers(sources))
             rows = rows[:: len(rows) // SAMPLE + 1]
             covered += len(rows)

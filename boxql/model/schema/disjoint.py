@@ -69,11 +69,10 @@ class Classes:
     def tally(self) -> Tally:
         paths, given = self.entailment.paths, self._given()
         graph, classes = paths.graph, len(self.terms)
-        slots = np.flatnonzero(np.diff(given.indptr)[graph.entities :][paths.slot_relation])
-        parts = [
-            (paths.slot_entity[slots], graph.entities + paths.slot_relation[slots], np.diff(graph.first_edge)[slots])
-        ]
-        parts += [(*ends, np.ones_like(ends[0])) for ends in map(paths.stored, self.typing)]
+        entity, relation = graph.slots()
+        slots = np.flatnonzero((np.diff(given.indptr)[graph.entities :] > 0)[relation])
+        parts = [(entity[slots], graph.entities + relation[slots], np.diff(graph.first_edge)[slots])]
+        parts += [(*ends, np.ones_like(ends[0])) for ends in map(graph.edges_of, self.typing)]
         entity, row, count = map(np.concatenate, zip(*parts, strict=True))
         votes = sparse.csr_array((count, (entity, row)), shape=(graph.entities, given.shape[0])) @ given
         members = votes.sign()

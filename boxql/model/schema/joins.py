@@ -10,15 +10,16 @@ which nodes these are. They are found by their shape, and are of two sorts:
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from pyoxigraph import BlankNode, Literal, NamedNode
 
+from boxql.embed.compiled import compiled
 from boxql.embed.evidence.source import Phrase
-from boxql.embed.graph import Flags, Ids, ascending
+from boxql.embed.graph import Flags, Graph, Ids, Numbers, ascending, slot_size
 from boxql.model.schema.axioms import Stated
 from boxql.model.schema.constraints import UNLIMITED, AtMost, Constraint
 from boxql.model.schema.entailment import Entailment
@@ -40,103 +41,167 @@ LOOKED_UP, FACTS_READ = 7, 200
 class Lent(Constraint):
     """Its sources are owners."""
 
-    owners: Ids  # [2, entities] the lowest and the highest id of each node's owners, or NONE
     owning: Sequence[int]
 
     def violated(self, sources: Ids, targets: Ids) -> Flags:
-        low, high = self.owners[:, targets]
-        found: Flags = (high != NONE) & ((low != sources) | (high != sources))
-        return found
+        return np.bincount(self._others(sources, targets)[0], minlength=len(sources)) > 0
 
     def explain(self, source: int, target: int) -> tuple[Phrase, Ids]:
-        paths, owner = self.entailment.paths, next(each for each in self.owners[:, target].tolist() if each != source)
+        paths, owner = self.entailment.paths, self._others(np.array([source]), np.array([target]))[1].min()
         return self.words, as_facts(paths.between(paths.path(self.owning), owner, target))
 
+    def _others(self, sources: Ids, targets: Ids) -> tuple[Ids, Ids]:
+        """Some of each target's other owners, if it has any, after the number of its row."""
+        paths = self.entailment.paths
+        row, owner = paths.reach(paths.path(relation ^ 1 for relation in self.owning), targets, len(self.owning) + 1)
+        return row[owner != sources[row]], owner[owner != sources[row]]
 
-class Joins:
-    def __init__(self, entailment: Entailment, terms: Sequence[Any], stated: Stated) -> None:
-        self._entailment, self._paths, self._graph = entailment, entailment.paths, entailment.paths.graph
-        self._sizes = np.diff(self._graph.first_edge)
-        self._kinds = np.full(self._graph.entities, NONE)
-        self._owning: list[int] = []
+
+@dataclass(frozen=True)
+class Kinds:
+    """The kinds of joining nodes in a dataset. A node's own links say which it is of."""
+
+    owning: list[int]  # the relations that lead to owned nodes
+    is_free: Flags  # [relations] those that are the first of free nodes
+    type: int
+    limits: dict[int, Ids] = field(default_factory=dict)  # of the relations that have been asked about
+
+    @classmethod
+    def of(cls, graph: Graph, type_: int, terms: Sequence[Any], stated: Stated) -> Self:
         names = _Names(terms, stated)
-        incoming = np.flatnonzero(self._paths.slot_relation & 1)
-        self._find_owned(incoming, names)
-        self._owners = self._pointers(incoming[self._is_any(self._owning)[self._paths.slot_relation[incoming] ^ 1]])
-        self._find_free(incoming, names)
+        return cls(_owning(graph, names), _free(graph, type_, names), type_)
 
-    def constraints(self, relation: int) -> Iterator[Constraint]:
-        entailment, predicate = self._entailment, self._entailment.predicates.terms[relation >> 1]
-        if relation in self._owning:
-            words: Phrase = ("a value of ", predicate, " belongs to one owner")
-            yield Lent(entailment, [relation], words, self._owners, self._owning, tolerance=2 * EXCEPTIONS, slips=0)
-        slots = self._slots(relation)
-        kinds, sizes = self._kinds[self._paths.slot_entity[slots]], self._sizes[slots]
-        limits = np.full(self._graph.relations + 1, UNLIMITED)  # by kind; the last is for NONE
-        for kind in ascending(kinds[kinds != NONE]):
-            some = sizes[kinds == kind]
-            if len(some) >= FEW and (some > (usual := int(np.median(some)))).mean() <= EXCEPTIONS:
-                limits[kind] = usual
+    def of_nodes(self, graph: Graph, nodes: Ids) -> Ids:
+        """The kind of each, or NONE."""
+        rank, kinds = np.zeros(graph.relations, np.int64), np.empty(len(nodes), np.int64)
+        rank[np.array(self.owning, np.int64) ^ 1] = np.arange(len(self.owning)) + 1
+        _find_kinds(graph, rank, self.is_free, self.type, nodes.copy(), kinds)
+        return kinds
+
+    def limits_of(self, graph: Graph, relation: int) -> Ids:
+        """How many values of a relation each kind has at most. The last is for NONE."""
+        if relation not in self.limits:
+            slots, limits = graph.slots_of(relation), np.full(graph.relations + 1, UNLIMITED)
+            kinds = self.of_nodes(graph, graph.slot_key[slots] // graph.relations)
+            sizes = graph.first_edge[slots + 1] - graph.first_edge[slots]
+            for kind in ascending(kinds[kinds != NONE]):
+                some = sizes[kinds == kind]
+                if len(some) >= FEW and (some > (usual := int(np.median(some)))).mean() <= EXCEPTIONS:
+                    limits[kind] = usual
+            self.limits[relation] = limits
+        return self.limits[relation]
+
+
+def join_constraints(entailment: Entailment, kinds: Kinds, relation: int) -> Iterator[Constraint]:
+    graph, predicate = entailment.paths.graph, entailment.predicates.terms[relation >> 1]
+    if relation in kinds.owning:
+        words: Phrase = ("a value of ", predicate, " belongs to one owner")
+        yield Lent(entailment, [relation], words, kinds.owning, tolerance=2 * EXCEPTIONS, slips=0)
+    if (kinds.owning or kinds.is_free.any()) and relation < graph.relations:
+        limits = kinds.limits_of(graph, relation)
         if len(found := limits[limits < UNLIMITED]):
             words = "a node that only joins others has no more values of ", predicate, " than the rest of its kind"
-            of_nodes = self._kinds
+            most = int(found.max())
             yield AtMost(
-                entailment, [relation], words, int(found.max()), lambda nodes: limits[of_nodes[nodes]], tolerance=1
+                entailment, [relation], words, most, lambda nodes: limits[kinds.of_nodes(graph, nodes)], tolerance=1
             )
 
-    def _find_owned(self, incoming: Ids, names: "_Names") -> None:
-        """Links from joining nodes do not count as pointers in the second round: bonds point to a molecule's atoms."""
-        paths, counts = self._paths, self._paths.slot_counts
-        shared = np.bincount(paths.slot_relation[incoming[self._sizes[incoming] > 1]], minlength=len(counts))
-        unshared = 2 * np.flatnonzero(((counts >= FEW) & (shared <= EXCEPTIONS * counts))[1::2])
-        for _ in range(2):
-            if not (candidates := [r for r in unshared.tolist() if r not in self._owning]):
-                return
-            joining = np.bincount(paths.slot_relation[self._kinds[paths.slot_entity] != NONE], minlength=len(counts))
-            is_inner = joining >= MOST * counts
-            low, high = self._pointers(incoming[~is_inner[paths.slot_relation[incoming] ^ 1]])
-            for relation in candidates:
-                slots = self._slots(relation ^ 1)
-                nodes, owners = paths.slot_entity[slots], self._graph.neighbour[self._graph.first_edge[slots]]
-                if ((low[nodes] >= owners) & (high[nodes] <= owners)).mean() < MOST:
-                    continue
-                is_one_each = counts[relation] >= (1 - EXCEPTIONS) * len(nodes)
-                if names.are_anonymous(nodes, owners) or (
-                    len(nodes) >= MANY and (is_one_each or not names.are_named(nodes))
-                ):
-                    self._owning.append(relation)
-                    self._kinds[nodes] = relation ^ 1
-            if not self._owning:
-                return
 
-    def _find_free(self, incoming: Ids, names: "_Names") -> None:
-        paths, graph = self._paths, self._graph
-        is_free = np.ones(graph.entities, bool)
-        is_free[paths.slot_entity[incoming]] = False
-        slots = np.flatnonzero(is_free[paths.slot_entity] & (paths.slot_relation != self._entailment.type))
-        starts = np.flatnonzero(np.diff(paths.slot_entity[slots], prepend=NONE))
-        first, links = slots[starts], np.diff(starts, append=len(slots))
-        kinds, is_single = paths.slot_relation[first], np.add.reduceat(self._sizes[slots], starts) == links
-        for kind in np.flatnonzero(np.bincount(kinds[links > 1]) >= FEW):
-            own = kinds == kind
-            nodes, joined = paths.slot_entity[first[own]], graph.neighbour[graph.first_edge[first[own]]]
-            is_rigid = is_single[own].mean() >= 1 - EXCEPTIONS and (links[own] > 1).mean() >= MOST
-            if is_rigid and names.are_anonymous(nodes, joined):
-                self._kinds[nodes] = kind
+def _owning(graph: Graph, names: "_Names") -> list[int]:
+    """Links from joining nodes do not count as pointers in the second round: bonds point to a molecule's atoms."""
+    owning: list[int] = []
+    (counts, shared), is_owned = _count_slots(graph, np.ones(graph.entities, bool)), np.zeros(graph.entities, bool)
+    unshared = 2 * np.flatnonzero(((counts >= FEW) & (shared <= EXCEPTIONS * counts))[1::2])
+    for _ in range(2):
+        points = _count_slots(graph, is_owned)[0] < MOST * counts
+        for relation in [r for r in unshared.tolist() if r not in owning]:
+            slots = graph.slots_of(relation ^ 1)
+            nodes, owners = graph.slot_key[slots] // graph.relations, graph.neighbour[graph.first_edge[slots]]
+            if _count_unshared(graph, points, nodes, owners) < MOST * len(nodes):
+                continue
+            is_one_each = counts[relation] >= (1 - EXCEPTIONS) * len(nodes)
+            if names.are_anonymous(nodes, owners) or (
+                len(nodes) >= MANY and (is_one_each or not names.are_named(nodes))
+            ):
+                owning.append(relation)
+                is_owned[nodes] = True
+        if not owning:
+            break
+    return owning
 
-    def _slots(self, relation: int) -> Ids:
-        return np.flatnonzero(self._paths.slot_relation == relation)
 
-    def _is_any(self, relations: Sequence[int]) -> Flags:
-        return np.isin(np.arange(self._graph.relations), relations)
+def _free(graph: Graph, type_: int, names: "_Names") -> Flags:
+    rows = np.empty((graph.entities, 3), np.int64)
+    first, links, edges = rows[: _list_unpointed(graph, type_, rows)].T
+    (entity, kinds), is_free = np.divmod(graph.slot_key[first], graph.relations), np.zeros(graph.relations, bool)
+    for kind in np.flatnonzero(np.bincount(kinds[links > 1]) >= FEW):
+        own = kinds == kind
+        is_rigid = (edges[own] == links[own]).mean() >= 1 - EXCEPTIONS and (links[own] > 1).mean() >= MOST
+        is_free[kind] = is_rigid and names.are_anonymous(entity[own], graph.neighbour[graph.first_edge[first[own]]])
+    return is_free
 
-    def _pointers(self, slots: Ids) -> Ids:
-        """[2, entities] each entity's lowest and highest neighbour in these slots. The highest of none is NONE."""
-        graph, entities = self._graph, self._paths.slot_entity[slots]
-        found = np.repeat([[graph.entities], [NONE]], graph.entities, 1)
-        np.minimum.at(found[0], entities, graph.neighbour[graph.first_edge[slots]])
-        np.maximum.at(found[1], entities, graph.neighbour[graph.first_edge[slots + 1] - 1])
-        return found
+
+def _count_slots(graph: Graph, counted: Flags) -> Ids:
+    """[2, relations] the slots of the counted entities, and those of them that have several neighbours."""
+    _tally_slots(graph, counted, found := np.zeros((2, graph.relations), np.int64))
+    return found
+
+
+@compiled
+def _tally_slots(graph: Graph, counted: Flags, found: Ids) -> None:
+    for entity in range(len(counted)):
+        for slot in range(graph.first_slot[entity], graph.first_slot[entity + counted[entity]]):
+            relation = graph.slot_key[slot] - entity * len(graph.loops)
+            found[0, relation] += 1
+            found[1, relation] += slot_size(graph, slot) > 1
+
+
+@compiled
+def _count_unshared(graph: Graph, points: Flags, nodes: Ids, owners: Numbers) -> int:
+    """How many nodes are pointed to by nothing but their owner, by the relations that count as pointing."""
+    count = len(nodes)
+    for row, node in enumerate(nodes):
+        for slot in range(graph.first_slot[node], graph.first_slot[node + 1]):
+            relation = graph.slot_key[slot] - node * len(graph.loops)
+            is_other = slot_size(graph, slot) > 1 or graph.neighbour[graph.first_edge[slot]] != owners[row]
+            if relation & 1 and points[relation ^ 1] and is_other:
+                count -= 1
+                break
+    return count
+
+
+@compiled
+def _links_if_unpointed(graph: Graph, type_: int, node: int) -> tuple[int, int, int]:
+    """Without its types: its first slot, and how many slots and edges it has. It has none if anything points to it."""
+    first = links = edges = 0
+    for slot in range(graph.first_slot[node + 1] - 1, graph.first_slot[node] - 1, -1):
+        relation = graph.slot_key[slot] - node * len(graph.loops)
+        if relation & 1:
+            return 0, 0, 0
+        if relation != type_:
+            first, links, edges = slot, links + 1, edges + slot_size(graph, slot)
+    return first, links, edges
+
+
+@compiled
+def _list_unpointed(graph: Graph, type_: int, rows: Ids) -> int:
+    count = 0
+    for node in range(len(rows)):
+        rows[count, 0], rows[count, 1], rows[count, 2] = _links_if_unpointed(graph, type_, node)
+        count += rows[count, 1] > 0
+    return count
+
+
+@compiled
+def _find_kinds(graph: Graph, rank: Ids, is_free: Flags, type_: int, nodes: Ids, kinds: Ids) -> None:
+    """A node that is owned in several ways is of the kind with the highest rank."""
+    for row, node in enumerate(nodes):
+        base, best = node * len(graph.loops), 0
+        first, links, _ = _links_if_unpointed(graph, type_, node)
+        kinds[row] = graph.slot_key[first] - base if links and is_free[graph.slot_key[first] - base] else NONE
+        for key in graph.slot_key[graph.first_slot[node] : graph.first_slot[node + 1]]:
+            if rank[key - base] > best:
+                kinds[row], best = key - base, rank[key - base]
 
 
 @dataclass(frozen=True)

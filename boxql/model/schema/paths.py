@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boxql.embed.compiled import compiled
-from boxql.embed.graph import Flags, Graph, Ids, edge_range, spans
+from boxql.embed.graph import Flags, Graph, Ids, edge_range
 
 Path = Ids
 """[moves, 3] of state, relation and next state."""
@@ -41,23 +41,15 @@ def reverse(path: Path) -> Path:
 class Paths:
     def __init__(self, graph: Graph) -> None:
         self.graph, self._local = graph, threading.local()
-        self.slot_entity, self.slot_relation = graph.slots()
-        self.slot_counts = np.bincount(self.slot_relation, minlength=graph.relations)
 
     def used(self, relations: Iterable[int]) -> list[int]:
         """Those that have a stored fact."""
-        return sorted(r for r in set(relations) if r < self.graph.relations and self.slot_counts[r])
+        return sorted(r for r in set(relations) if r < self.graph.relations and self.graph.counts[r >> 1])
 
     def path(self, step: Iterable[int], before: Iterable[int] = (), after: Iterable[int] = ()) -> Path:
         parts = (0, step, 1), (0, before, 0), (1, after, 1)
         moves = [(state, r, following) for state, relations, following in parts for r in self.used(relations)]
         return np.array(moves, np.int64).reshape(-1, 3)
-
-    def stored(self, relation: int) -> tuple[Ids, Ids]:
-        """The sources and targets of all its edges."""
-        slots = np.flatnonzero(self.slot_relation == relation)
-        slot, edge = spans(self.graph.first_edge[slots], self.graph.first_edge[slots + 1])
-        return self.slot_entity[slots[slot]], self.graph.neighbour[edge]
 
     def reach(self, path: Path, sources: Ids, most: int = MOST_EDGES) -> tuple[Ids, Ids]:
         """Where the path leads, nearest first, as (number of the source, entity) pairs."""

@@ -42,9 +42,12 @@ def restricted(predicate: object) -> NamedNode | None:
     return None
 
 
-def simplified(store: Store) -> Iterable[Quad]:
+def plumbing_in(store: Store) -> Set[Any]:
+    return {quad.subject for marker in _MARKERS for quad in _having(store, marker) if _marks(quad)}
+
+
+def simplified(store: Store, plumbing: Set[Any]) -> Iterable[Quad]:
     """The store's quads without plumbing, and with a link for each restriction. If it has none, the store itself."""
-    plumbing = {quad.subject for marker in _MARKERS for quad in _having(store, marker) if _marks(quad)}
     return _simplified(store, plumbing) if plumbing else store
 
 

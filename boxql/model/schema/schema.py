@@ -1,7 +1,8 @@
 """The schema of one dataset as a ruling, asked in ids. Facts are [n, 3] arrays of subject, predicate and object."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +14,7 @@ from boxql.model.schema.axioms import Axioms, Stated
 from boxql.model.schema.constraints import NO_FACTS, Constraint, hierarchies, negative_assertions, property_constraints
 from boxql.model.schema.disjoint import Classes
 from boxql.model.schema.entailment import Entailment
-from boxql.model.schema.joins import Joins
+from boxql.model.schema.joins import Kinds, join_constraints
 from boxql.model.schema.paths import Paths, as_facts
 from boxql.model.schema.shapes import Shapes
 from boxql.model.vocabulary import Vocabulary
@@ -30,11 +31,19 @@ class Check(NamedTuple):
         return (facts[:, 2], facts[:, 0]) if self.is_inverse else (facts[:, 0], facts[:, 2])
 
 
+@dataclass
+class Habits:
+    """What a dataset keeps to as a whole. It takes passes over all links to find, and a few writes do not change it."""
+
+    kinds: Kinds | None = None
+    trusted: dict[Hashable, bool] = field(default_factory=dict)
+
+
 class Schema:
     """What a predicate needs is worked out when it is first asked about. No closure is ever built."""
 
-    def __init__(self, entailment: Entailment, constraints: Iterable[Constraint], joins: Joins) -> None:
-        self._entailment, self._joins = entailment, joins
+    def __init__(self, entailment: Entailment, constraints: Iterable[Constraint], habits: Habits) -> None:
+        self._entailment, self._habits = entailment, habits
         self._stated: dict[int, list[Check]] = defaultdict(list)
         for constraint in constraints:
             for relation in constraint.relations:
@@ -44,8 +53,8 @@ class Schema:
         self._may_entail, self._may_forbid = np.ones((2, len(entailment.predicates)), bool)
 
     @classmethod
-    def of(cls, graph: Graph, vocabulary: Vocabulary, stated: Stated) -> Self:
-        """`stated` is not kept, and so neither is the snapshot behind it."""
+    def of(cls, graph: Graph, vocabulary: Vocabulary, stated: Stated, habits: Habits | None = None) -> Self:
+        """`stated` is not kept, and so neither is the snapshot behind it. It adds what it finds to the `habits`."""
 
         def entity(term: Any) -> int | None:
             number = vocabulary.entities.ids.get(term)
@@ -60,7 +69,9 @@ class Schema:
             *Classes(entailment, axioms, entity).constraints(),
             *hierarchies(entailment),
         ]
-        return cls(entailment, constraints, Joins(entailment, vocabulary.entities.terms, stated))
+        habits = habits or Habits()
+        habits.kinds = habits.kinds or Kinds.of(graph, entailment.type, vocabulary.entities.terms, stated)
+        return cls(entailment, constraints, habits)
 
     def follow(self, sources: Ids, relations: Ids) -> tuple[Ids, Ids]:
         """The entailed answers to one-hop questions, as ascending (question number, answer) pairs.
@@ -97,9 +108,9 @@ class Schema:
         """The stored facts that break a trusted axiom."""
         paths, found = self._entailment.paths, [NO_FACTS]
         for relation in paths.used(2 * predicate for predicate in self._stated):
-            subjects, objects = paths.stored(relation)
+            subjects, objects = paths.graph.edges_of(relation)
             facts = as_facts(np.c_[subjects, np.full(len(subjects), relation), objects])
-            checks = (check for check in self._stated[relation >> 1] if check.constraint.is_trusted)
+            checks = (check for check in self._stated[relation >> 1] if self._is_trusted(check.constraint))
             found += [facts[self._violated(check, facts)] for check in checks]
         return distinct(np.concatenate(found))
 
@@ -131,10 +142,19 @@ class Schema:
 
     def _checks(self, predicate: int) -> list[Check]:
         if predicate not in self._trusted:
-            learned = [Check(constraint, False, True) for constraint in self._joins.constraints(2 * predicate)]
-            checks = [check for check in (*self._stated.get(predicate, ()), *learned) if check.constraint.is_trusted]
+            assert self._habits.kinds
+            joining = join_constraints(self._entailment, self._habits.kinds, 2 * predicate)
+            learned = [Check(constraint, False, True) for constraint in joining]
+            checks = [
+                check for check in (*self._stated.get(predicate, ()), *learned) if self._is_trusted(check.constraint)
+            ]
             self._trusted[predicate], self._may_forbid[predicate] = checks, bool(checks)
         return self._trusted[predicate]
+
+    def _is_trusted(self, constraint: Constraint) -> bool:
+        if (key := (type(constraint), constraint.words, *constraint.relations)) not in self._habits.trusted:
+            self._habits.trusted[key] = constraint.is_trusted
+        return self._habits.trusted[key]
 
     def _violated(self, check: Check, facts: Ids) -> Flags:
         """What is entailed wins over what was only learned."""

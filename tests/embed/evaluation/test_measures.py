@@ -22,7 +22,7 @@ from boxql.embed.train.split import Holdout
 
 @pytest.fixture
 def holdout(random_facts):
-    return Holdout.of(random_facts[0], np.arange(len(random_facts[0])) % 4 == 0, 30, 3)
+    return Holdout.of(random_facts[1], random_facts[0][::4])
 
 
 def answers(graph, queries):

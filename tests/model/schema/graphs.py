@@ -6,7 +6,7 @@ from pyoxigraph import NamedNode, RdfFormat, Store
 from boxql.embed.graph import Graph
 from boxql.model.contents import Reader
 from boxql.model.options import TrainingOptions
-from boxql.model.schema.restrictions import restricted, simplified
+from boxql.model.schema.restrictions import plumbing_in, restricted, simplified
 from boxql.model.schema.schema import Schema
 from boxql.model.vocabulary import Vocabulary
 from boxql.store.names import prefixed
@@ -41,7 +41,9 @@ def times(count, template):
 class Asked:
     def __init__(self, text):
         store, vocabulary = store_of(text), Vocabulary()
-        self.stored = Reader(None, vocabulary, TrainingOptions()).links(simplified(store))[:, :3]
+        self.stored = (
+            Reader(None, vocabulary, TrainingOptions()).links(simplified(store, plumbing_in(store)))[:, :3].astype(int)
+        )
         self.entities, self.predicates = (
             [short(term) for term in numbering.terms] for numbering in (vocabulary.entities, vocabulary.predicates)
         )

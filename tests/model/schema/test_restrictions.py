@@ -1,7 +1,7 @@
 import pytest
 from pyoxigraph import NamedNode
 
-from boxql.model.schema.restrictions import derived, restricted, simplified, touches_plumbing
+from boxql.model.schema.restrictions import derived, plumbing_in, restricted, simplified, touches_plumbing
 from tests.model.schema.graphs import short, store_of
 
 ONTOLOGY = """
@@ -17,7 +17,8 @@ ONTOLOGY = """
 
 
 def test_a_restriction_is_one_link_and_plumbing_is_none():
-    facts = [" ".join(map(short, quad.triple)) for quad in simplified(store_of(ONTOLOGY))]
+    store = store_of(ONTOLOGY)
+    facts = [" ".join(map(short, quad.triple)) for quad in simplified(store, plumbing_in(store))]
     assert sorted(fact for fact in facts if "_:" not in fact) == [
         ":A a owl:Class",
         ":A rdfs:subClassOf :B",
@@ -29,15 +30,15 @@ def test_a_restriction_is_one_link_and_plumbing_is_none():
 
 def test_a_store_without_plumbing_is_read_as_it_is():
     store = store_of(":A rdfs:subClassOf :B . :p owl:inverseOf :q . :A :p [ :q :B ] .")
-    assert simplified(store) is store
+    assert simplified(store, plumbing_in(store)) is store
 
 
 def test_a_change_that_touches_no_plumbing_changes_just_itself():
     store, untouching = store_of(ONTOLOGY), 0
-    whole = set(simplified(store))
+    whole = set(simplified(store, plumbing_in(store)))
     for quad in list(store):
         store.remove(quad)
-        without, removing = set(simplified(store)), touches_plumbing(store, [quad])
+        without, removing = set(simplified(store, plumbing_in(store))), touches_plumbing(store, [quad])
         store.add(quad)
         if not (removing and touches_plumbing(store, [quad])):
             assert whole ^ without == {quad}
