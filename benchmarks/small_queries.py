@@ -2,7 +2,8 @@
 
 python -m benchmarks.small_queries FILE [--seconds 2] [--rounds 3]
 
-The two servers take turns. Processor time for each request is printed too, since a busy machine changes it far less.
+The two servers take turns, and the first round only starts the readers. Processor time for each request is printed too,
+since a busy machine changes it less.
 """
 
 import argparse
@@ -52,9 +53,11 @@ def main() -> None:
                 "oxigraph serve": (peer, "/query", texts, oxigraph),
             }
             rounds = [[measure(*each, given.seconds) for each in servers.values()] for _ in range(given.rounds + 1)]
-    for name, results in zip(servers, zip(*rounds[1:], strict=True), strict=True):
-        rate, cost = map(median, zip(*results, strict=True))
+    medians = [[*map(median, zip(*results, strict=True))] for results in zip(*rounds[1:], strict=True)]
+    for name, (rate, cost) in zip(servers, medians, strict=True):
         print(f"{name}: {rate:,.0f} requests a second, {cost:.0f} µs of processor time each")
+    (our_rate, our_cost), (their_rate, their_cost) = medians
+    print(f"{our_rate / their_rate:.2f}x by the clock, {their_cost / our_cost:.2f}x by processor time")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from rdflib.term import Identifier
 
 from boxql.errors import InvalidInput
 from boxql.store.source import Source
+from boxql.store.terms import STRING
 
 # Rows that a notebook shows. Each is saved in the notebook's file.
 SHOWN_ROWS = 100
@@ -89,6 +90,6 @@ def _term(term: ox.NamedNode | ox.BlankNode | ox.Literal | ox.Triple) -> Identif
     if isinstance(term, ox.Triple):
         raise InvalidInput("rdflib has no triple terms. Select their parts with SUBJECT(), PREDICATE() and OBJECT().")
     # rdflib tells a plain string from one typed xsd:string, and its users write the plain one.
-    if term.language or term.datatype.value == str(rdflib.XSD.string):
+    if term.language or term.datatype.value == STRING.value:
         return rdflib.Literal(term.value, lang=term.language)
     return rdflib.Literal(term.value, datatype=term.datatype.value, normalize=False)

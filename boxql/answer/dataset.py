@@ -1,7 +1,6 @@
 """The graphs that a query reads, and running SPARQL on them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, Self
@@ -121,6 +120,9 @@ class Dataset:
             )
 
 
+OWN_DATASET, UNION_DATASET = Dataset(), Dataset([UNION], [])
+
+
 def holds(store: Store, graph: Graph, predicate: NamedNode | None = None) -> bool:
     """Whether the graph has any triple, or any with this predicate."""
     return next(store.quads_for_pattern(None, predicate, None, graph), None) is not None
@@ -132,10 +134,15 @@ def _graphs(store: Store, excluded: Set[NamedNode]) -> Iterator[Graph]:
     yield from (graph for graph in store.named_graphs() if graph not in excluded)
 
 
-@contextmanager
-def evaluation_errors() -> Iterator[None]:
-    """For an unknown function and the like. Oxigraph raises some only while results are read."""
-    try:
-        yield
-    except (OSError, RuntimeError, ValueError) as error:
-        raise InvalidInput(f"The query could not be run: {error}") from None
+class evaluation_errors:
+    """For an unknown function and the like. Oxigraph raises some only while results are read.
+
+    Every query passes here, and `contextmanager` takes several times as long.
+    """
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error and isinstance(error, OSError | RuntimeError | ValueError):
+            raise InvalidInput(f"The query could not be run: {error}") from None

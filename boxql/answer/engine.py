@@ -9,13 +9,10 @@ from typing import TYPE_CHECKING, Any
 from pyoxigraph import QuerySolutions
 
 from boxql.answer import guards
-from boxql.answer.blocks.lowering import Lowering, Report
-from boxql.answer.dataset import UNION, Dataset, Results, evaluation_errors
-from boxql.answer.evaluator import Evaluator
-from boxql.answer.explain import explanation
+from boxql.answer.dataset import OWN_DATASET, UNION_DATASET, Dataset, Results, evaluation_errors
+from boxql.answer.evaluator import Evaluator, needs_rewriting
 from boxql.answer.query import Query
 from boxql.answer.syntax import check_without_hints, reason, refusal
-from boxql.answer.trace import Trace
 from boxql.errors import FolderError, LimitExceeded, NoModel
 from boxql.grammar.faults import find_fault
 from boxql.grammar.order import order_by_confidence
@@ -25,12 +22,13 @@ from boxql.grammar.scope import is_changing, unused
 from boxql.grammar.screen import is_plain
 from boxql.grammar.spellings import can_hint, has_hint, hint_select, normalise
 from boxql.grammar.tree import Tree, body, child, children, find, invalid, write
-from boxql.model.card import serving_model
 from boxql.model.options import TrainingOptions
 from boxql.store.snapshot import Snapshot
 from boxql.store.verdicts import VERDICTS
 
+# What only a prediction needs is imported when one is asked for, since a command waits for every import.
 if TYPE_CHECKING:
+    from boxql.answer.blocks.lowering import Lowering, Report
     from boxql.answer.predictor import Predictors
 
 
@@ -49,7 +47,7 @@ class Answer:
     notices: tuple[str, ...] = ()
     model: str | None = None
     cacheable: bool = True
-    reports: tuple[Report, ...] = field(default=(), repr=False)
+    reports: tuple["Report", ...] = field(default=(), repr=False)
     trace: str | None = None
 
     @property
@@ -79,8 +77,10 @@ class Engine:
 
     def explain(self, snapshot: Snapshot, query: Query) -> dict[str, Any]:
         """Runs the query, and tells how it went in place of its results."""
+        from boxql.answer.explain import explanation
+
         start = time.perf_counter()
-        answer = self.query(snapshot, replace(query, count_boxes=True))
+        answer = self.query(snapshot, query._replace(count_boxes=True))
         told = explanation(answer.results, answer.reports, start)
         return {"model": answer.model, "notices": [*answer.notices], **told}
 
@@ -112,9 +112,10 @@ class Engine:
     def _exact(self, snapshot: Snapshot, query: Query, parsed: Parsed | None) -> Answer:
         dataset = self._dataset(snapshot, query, parsed.tree if parsed else None)
         try:
-            results = Evaluator(snapshot.store, dataset, query.base, wide=frozenset(snapshot.commit.wide)).run(
-                query.text
-            )
+            if needs_rewriting(query.text, dataset, wide := snapshot.commit.wide):
+                results = Evaluator(snapshot.store, dataset, query.base, wide=frozenset(wide)).run(query.text)
+            else:
+                results = dataset.run(snapshot.store, query.text, query.base)
         except SyntaxError as error:
             raise refusal(error, query.text, query.base) from None
         return Answer(results, cacheable=not parsed or _is_repeatable(parsed.tree))
@@ -127,7 +128,7 @@ class Engine:
         normalise(tree)
         check_blocks(tree)
         cacheable = _is_repeatable(tree)
-        evaluator = self._evaluator(snapshot, replace(query, base=parsed.names.base), tree)
+        evaluator = self._evaluator(snapshot, query._replace(base=parsed.names.base), tree)
         try:
             lowering = self._lower(snapshot, query, evaluator, tree)
             # Sorting a mere scan of the store would keep its first page waiting for its last.
@@ -141,7 +142,11 @@ class Engine:
             find_fault(tree)
             raise invalid(find(tree, "block")[0], f"with the variables of the hint: {reason(error)}") from None
 
-    def _lower(self, snapshot: Snapshot, query: Query, evaluator: Evaluator, form: Tree) -> Lowering:
+    def _lower(self, snapshot: Snapshot, query: Query, evaluator: Evaluator, form: Tree) -> "Lowering":
+        from boxql.answer.blocks.lowering import Lowering
+        from boxql.answer.trace import Trace
+        from boxql.model.card import serving_model
+
         card = serving_model(self.folder)
         excluded = TrainingOptions.read(self.folder).excluded
         lowering = Lowering(evaluator, partial(self.predictors.at, snapshot), excluded, card.version, query.count_boxes)
@@ -155,7 +160,7 @@ class Engine:
             return exact
         # Results can be read only once. Without its order, this second run ends at the first row.
         probe = write(*(part for part in children(parsed.tree) if part.data not in ("slice", "order_by")))
-        if _has_row(self._exact(snapshot, replace(query, text=probe), parsed).results):
+        if _has_row(self._exact(snapshot, query._replace(text=probe), parsed).results):
             return exact
         try:
             guessed = self._hinted(snapshot, query, parsed, whole=True)
@@ -171,12 +176,13 @@ class Engine:
 
     def _dataset(self, snapshot: Snapshot, query: Query, form: Tree | None) -> Dataset:
         stated = Dataset.requested(query.default_graphs, query.named_graphs) or (form and Dataset.written(form))
-        if stated == Dataset([UNION], []) or (not stated and self.settings.union_default_graph):
+        is_union = stated == UNION_DATASET if stated else self.settings.union_default_graph
+        if is_union:
             return Dataset.union_without(snapshot.store, TrainingOptions.read(self.folder).excluded | VERDICTS)
-        return stated or Dataset()
+        return stated or OWN_DATASET
 
 
-def _answer(lowering: Lowering, text: str, *, cacheable: bool) -> Answer:
+def _answer(lowering: "Lowering", text: str, *, cacheable: bool) -> Answer:
     notices = dict.fromkeys(notice for report in lowering.reports for notice in report.notices)
     results = lowering.evaluator.run(text)
     return Answer(results, tuple(notices), lowering.model, cacheable, tuple(lowering.reports))

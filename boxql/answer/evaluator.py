@@ -1,7 +1,7 @@
 """The way between Python and Oxigraph within one query: text and rows in, and solutions out."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from typing import Any, Self
@@ -25,11 +25,15 @@ _LOOK_UP = NamedNode("urn:boxql:term")
 _ROWS = re.compile(rf"\( ?<{MARK}rows([0-9]+)>[^)]*\)")
 
 
+def needs_rewriting(text: str, dataset: Dataset, wide: Collection[str]) -> bool:
+    return dataset.is_merged or not is_trusted(text) or (bool(wide) and may_compute(text))
+
+
 @dataclass(frozen=True)
 class Evaluator:
-    """Every query reaches Oxigraph through `run`. `fresh` gives variables that the query does not have.
+    """A query that `needs_rewriting` reaches Oxigraph only through `run`.
 
-    `wide` is as in the record of the store's commit.
+    `fresh` gives variables that the query does not have. `wide` is as in the record of the store's commit.
     """
 
     store: Store
@@ -48,7 +52,7 @@ class Evaluator:
 
     def run(self, text: str) -> Results:
         store, dataset, functions = self.store, self.dataset, Functions()
-        if dataset.is_merged or not is_trusted(text) or (self.wide and may_compute(text)):
+        if needs_rewriting(text, dataset, self.wide):
             if not self._rows:  # A rewrite could hide a fault in the user's text, or move it.
                 check_syntax(text, self.base)
             text, store, dataset = self._rewritten(text)

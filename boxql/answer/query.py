@@ -1,10 +1,9 @@
 """What a user asks. It imports no parser and no store, so that a server's front can carry it to a worker as it is."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(NamedTuple):
     """The text of a query or an update, and the dataset that its request names.
 
     `approx` asks for a SELECT to be answered as SELECT APPROX, and `count_boxes` for a figure of `explain`.

@@ -7,12 +7,15 @@ from itertools import islice, pairwise
 from typing import Any
 
 from lark import Token
-from pyoxigraph import BlankNode, Literal, NamedNode, Quad, QuerySolution, Store, Triple, Variable
+from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, Store, Triple, Variable
 
 from boxql.grammar.tree import Tree, leaves, named, paths, tokens, write
 from boxql.store.forms import XSD, literal_of, with_literal
 from boxql.store.terms import STRING
 from boxql.store.transaction import Transaction
+
+# Oxigraph's own solutions take ten times as long to look a variable up.
+Solution = dict[Variable, Any]
 
 # Put before a datatype, so that the scratch store does not know it, and keeps the literal as it is written.
 _MASK = f"urn:boxql:{secrets.token_hex(8)}:"
@@ -56,13 +59,13 @@ class Origins:
                 if token is not link.children[0]:
                     self._patterns[Variable(token[1:])].append((subject, _term(link.children[0])))
 
-    def forms(self, solution: QuerySolution, variable: Variable, value: Any) -> list[Any]:
+    def forms(self, solution: Solution, variable: Variable, value: Any) -> list[Any]:
         """Empty if the value has only the one form, or if it cannot be told which."""
         if isinstance(value, Triple) or (
             isinstance(value, Literal) and not value.language and value.datatype != STRING
         ):
             for pattern in self._patterns.get(variable, ()):
-                subject, predicate = (solution[term] if isinstance(term, Variable) else term for term in pattern)
+                subject, predicate = (solution.get(term) if isinstance(term, Variable) else term for term in pattern)
                 if isinstance(subject, Literal) or not isinstance(predicate, NamedNode | None):
                     continue
                 stored = islice(self._transaction.store.quads_for_pattern(subject, predicate, value), _COMPARED)
@@ -98,7 +101,7 @@ class Template:
             for terms in patterns
         ]
 
-    def fill(self, solutions: Iterable[QuerySolution], origins: Origins | None = None) -> Iterator[Quad]:
+    def fill(self, solutions: Iterable[Solution], origins: Origins | None = None) -> Iterator[Quad]:
         """As the standard says: new blank nodes for each solution, and no quad that is unbound or not RDF."""
         for solution in solutions:
             fresh: dict[BlankNode, BlankNode] = defaultdict(BlankNode)
@@ -114,13 +117,15 @@ class Template:
                     continue
 
     def _with_variables(self, term: Any) -> Any:
-        """A triple term becomes a tuple, which can hold variables."""
+        """A triple term becomes a tuple, which can hold variables. None makes a quad sooner than `DefaultGraph`."""
+        if isinstance(term, DefaultGraph):
+            return None
         return tuple(map(self._with_variables, term)) if isinstance(term, Triple) else self._variables.get(term, term)
 
 
-def _filled(term: Any, solution: QuerySolution, fresh: dict[BlankNode, BlankNode]) -> Any:
+def _filled(term: Any, solution: Solution, fresh: dict[BlankNode, BlankNode]) -> Any:
     if (kind := type(term)) is Variable:
-        if (value := solution[term]) is None:
+        if (value := solution.get(term)) is None:
             raise TypeError(f"{term} is not bound")
         return value
     if kind is tuple:

@@ -1,14 +1,13 @@
 """SPARQL Update. Oxigraph cannot say what an update changed, so each operation is carried out here, quad by quad."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
 
 from pyoxigraph import DefaultGraph, Quad, QuerySolutions
 
 from boxql.answer.dataset import evaluation_errors
 from boxql.answer.engine import Engine
 from boxql.answer.query import Query
-from boxql.answer.templates import Origins, Template, scratch_quads
+from boxql.answer.templates import Origins, Solution, Template, scratch_quads
 from boxql.errors import InvalidInput, LimitExceeded
 from boxql.grammar.parser import parse_update
 from boxql.grammar.tree import (
@@ -28,7 +27,8 @@ from boxql.grammar.tree import (
 )
 from boxql.model.options import TrainingOptions
 from boxql.store.loading import load
-from boxql.store.transaction import RDFLIB_DEFAULT, Graph, Transaction
+from boxql.store.terms import Graph
+from boxql.store.transaction import RDFLIB_DEFAULT, Transaction
 from boxql.store.verdicts import VERDICTS
 
 
@@ -39,7 +39,7 @@ def update(transaction: Transaction, engine: Engine, request: Query) -> list[str
     _unwrap_rdflib_default(parsed.tree)
     engine.guard(parsed)
     _check_labels(parsed.tree)
-    request = replace(request, base=parsed.names.base)
+    request = request._replace(base=parsed.names.base)
     union = _Union(transaction, engine)
     for operation in children(parsed.tree):
         try:
@@ -154,14 +154,19 @@ def _modify(transaction: Transaction, engine: Engine, request: Query, operation:
     with evaluation_errors():
         answer = engine.where(snapshot, operation, request)
         assert isinstance(answer.results, QuerySolutions)
-        solutions = list(answer.results)
+        variables, rows = answer.results.variables, list(answer.results)
+
+    def solutions() -> Iterator[Solution]:
+        return (dict(zip(variables, row, strict=True)) for row in rows)
 
     # The written forms of what is copied are looked up first, since the deletion forgets them.
     origins = Origins(transaction, body(operation)) if inserting and transaction.has_forms else None
-    inserted = [[*template.fill(solutions, origins)] if origins else template.fill(solutions) for template in inserting]
+    inserted = [
+        [*template.fill(solutions(), origins)] if origins else template.fill(solutions()) for template in inserting
+    ]
     reads_union = not (request.default_graphs or request.named_graphs or children(operation, "using"))
     for template in deleting:
-        union.remove(template.fill(solutions), reads_union=reads_union)
+        union.remove(template.fill(solutions()), reads_union=reads_union)
     for quads in inserted:
         transaction.add(quads)
     return answer.notices

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 from wsgiref.types import WSGIEnvironment
@@ -38,16 +38,16 @@ class Miss:
 class Dispatch:
     def __init__(self, backend: Backend, metrics: Metrics) -> None:
         self.backend, self._metrics = backend, metrics
-        self._lines = Lines(backend.readers)
+        self._lines = Lines(backend.readers, backend.settings.readers)
 
     def look_up(self, environ: WSGIEnvironment, query: Query) -> Reply | Miss:
         path, gzip = environ["PATH_INFO"], wants_gzip(environ)
         formats = result_types(environ.get("HTTP_ACCEPT", ""))
         state = self.backend.versions.state
         if path == "/approx/sparql":
-            query = replace(query, approx=True)
+            query = query._replace(approx=True)
         elif path == "/workbench/sparql":
-            query = replace(query, trace=True)
+            query = query._replace(trace=True)
         ask = Ask(query, path == "/explain", *formats, state.store)
         key = ask, state, gzip
         control = environ.get("HTTP_CACHE_CONTROL", "").lower()

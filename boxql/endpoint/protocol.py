@@ -71,11 +71,12 @@ def decode_parameters(encoded: bytes) -> dict[str, list[str]]:
 
 
 def _decode(query_string: str, content_type: str | None, body: bytes) -> Operation | None:
-    media_type, options = parse_options_header((content_type or "").lower())
+    media_type, options = _parsed_type((content_type or "").lower())
     if content_type is not None and media_type != FORM and media_type not in DIRECT:
         raise Refusal(415, f"A POST needs the Content-Type {', '.join(DIRECT)} or {FORM}.")
     # WSGI hands over the bytes of the URL as Latin-1.
-    parameters = decode_parameters(query_string.encode("latin-1") + b"&" + (body if media_type == FORM else b""))
+    form = body if media_type == FORM else b""
+    parameters = decode_parameters(query_string.encode("latin-1") + b"&" + form) if query_string or form else {}
     if media_type in DIRECT:
         parameters.setdefault(DIRECT[media_type], []).append(_text(body, options.get("charset", "utf-8")))
     given = [(kind, text) for kind in DATASET for text in parameters.get(kind, ())]
@@ -94,6 +95,7 @@ def _decode(query_string: str, content_type: str | None, body: bytes) -> Operati
 
 
 _remembered = lru_cache(maxsize=1024)(_decode)
+_parsed_type = lru_cache(maxsize=64)(parse_options_header)
 
 
 def _text(body: bytes, charset: str) -> str:

@@ -75,7 +75,7 @@ class SharedCache:
         self._redis.close()
 
     def _name(self, key: Hashable) -> str:
-        return "boxql:" + hashlib.sha256(json.dumps([self._scope, key], default=vars).encode()).hexdigest()
+        return "boxql:" + hashlib.sha256(json.dumps([self._scope, key]).encode()).hexdigest()
 
     def _call(self, breaker: "CircuitBreaker", command: Callable[[], object]) -> object:
         """A request that finds no free connection does without Redis, which says nothing about its health."""

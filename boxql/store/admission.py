@@ -24,11 +24,7 @@ class BadTriple(InvalidInput):
 def checked_text(quads: Sequence[Quad]) -> bytes:
     """The quads as N-Quads, once it is sure that each can be read back."""
     content = serialize(quads, format=RdfFormat.N_QUADS) or b""
-    if (
-        len(content) > limits.TRIPLE_BYTES
-        or _has_triple_term(content)
-        or (b"^" in content and b"angString>" in content)
-    ):
+    if len(content) > limits.TRIPLE_BYTES or has_triple_term(content) or (b"^" in content and b"angString>" in content):
         for line in content.splitlines():
             _check(line)
     return content
@@ -38,7 +34,7 @@ def shallow(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
     """Passes on a Turtle-like document, unless it nests triple terms so deeply that the parser would crash."""
     depth = 0
     for chunk in chunks:
-        if depth or _has_triple_term(chunk):
+        if depth or has_triple_term(chunk):
             for token in _NESTING.findall(chunk):
                 depth = depth + 1 if token == b"<<(" else 0 if token in (b")>>", b'"') else depth
                 if depth > _PARSED_DEPTH:
@@ -46,7 +42,7 @@ def shallow(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
         yield chunk
 
 
-def _has_triple_term(content: bytes) -> bool:
+def has_triple_term(content: bytes) -> bool:
     """One character is found many times faster than three."""
     return b"(" in content and b"<<(" in content
 

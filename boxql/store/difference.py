@@ -14,9 +14,10 @@ from pyoxigraph import DefaultGraph, Quad, RdfFormat, parse
 
 from boxql.errors import InvalidRdf
 from boxql.store.admission import BadTriple, checked_text
+from boxql.store.forms import BATCH
 from boxql.store.matching import has_blank, relabelled
 from boxql.store.snapshot import Snapshot
-from boxql.store.transaction import BATCH, FEW_TRIPLES, Transaction
+from boxql.store.transaction import FEW_TRIPLES, Transaction
 from boxql.store.verdicts import VERDICTS
 
 

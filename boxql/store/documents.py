@@ -2,21 +2,17 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Self
-
-from pyoxigraph import Quad
 
 from boxql.errors import InvalidInput
 from boxql.store.commit import LoadedFile, LoadOptions
 from boxql.store.loading import Loaded, Selection, graph_name, iri, load
 from boxql.store.source import Source, rdf_files
 from boxql.store.transaction import Transaction
-from boxql.store.verdicts import VERDICTS
 
 # What a store was loaded from, by each document's key.
 Record = dict[str, LoadedFile]
@@ -100,35 +96,20 @@ def after_moves(record: Record, given: Iterable[Document], *, copies: bool = Tru
 
 
 def add_document(
-    transaction: Transaction, document: Document, entry: LoadedFile, progress: Progress, select: Selection = iter
+    transaction: Transaction, document: Document, entry: LoadedFile, progress: Progress, select: Selection | None = None
 ) -> Loaded:
     """Loads it and records it."""
-    options, before, verdicts = entry.options, transaction.record, OnlyVerdicts()
+    options, before = entry.options, transaction.record
     loaded = load(
         transaction,
         document.source(options),
         graph_name(options.graph),
         lenient=options.lenient,
         progress=partial(progress, document),
-        select=lambda quads: select(verdicts.watch(quads)),
+        select=select,
     )
     earlier = before.files.get(document.key, entry)
     over_another = differs(earlier, entry) and not earlier.only_verdicts
-    entry = replace(entry, only_verdicts=verdicts.found)
+    entry = replace(entry, only_verdicts=loaded.only_verdicts)
     transaction.describe(before.files | {document.key: entry}, edited=before.edited or over_another)
     return loaded
-
-
-class OnlyVerdicts:
-    """Finds whether a document holds verdicts and nothing else. Most show that in their first quad."""
-
-    found = False
-
-    def watch(self, quads: Iterable[Quad]) -> Iterator[Quad]:
-        rest, head = iter(quads), []
-        for quad in rest:
-            head.append(quad)
-            if not (found := quad.graph_name in VERDICTS):
-                break
-        self.found = bool(head) and found
-        return chain(head, rest)

@@ -12,11 +12,11 @@ from pyoxigraph import DefaultGraph, NamedNode, RdfFormat, serialize
 
 from boxql.errors import InvalidInput
 from boxql.store.folder import create, disk_errors, sync, write_atomically
+from boxql.store.forms import BATCH
 from boxql.store.loading import graph_name
 from boxql.store.snapshot import Snapshot
 from boxql.store.source import COMPRESSIONS, format_of
-from boxql.store.transaction import BATCH
-from boxql.store.writing import write_rdf
+from boxql.store.writing import CHECKED_FORMATS, write_rdf
 
 
 def export(snapshot: Snapshot, output: IO[bytes], format: RdfFormat, graph: str | None = None) -> None:
@@ -33,6 +33,9 @@ def export(snapshot: Snapshot, output: IO[bytes], format: RdfFormat, graph: str 
         only = DefaultGraph()
     if not snapshot.commit.checksums:
         snapshot.verify()
+    if not (snapshot.has_forms or format in CHECKED_FORMATS):
+        snapshot.store.dump(output, format, from_graph=only, prefixes=snapshot.prefixes)
+        return
     stored = snapshot.store.quads_for_pattern(None, None, None, only)
     if format in (RdfFormat.N_QUADS, RdfFormat.N_TRIPLES) and not isinstance(only, NamedNode):
         while lines := serialize(islice(stored, BATCH), format=RdfFormat.N_QUADS):
@@ -40,7 +43,9 @@ def export(snapshot: Snapshot, output: IO[bytes], format: RdfFormat, graph: str 
         output.flush()
         return
     quads = snapshot.as_written(stored)
-    write_rdf((quad.triple for quad in quads) if only else quads, output, format, snapshot.prefixes)
+    write_rdf(
+        (quad.triple for quad in quads) if isinstance(only, NamedNode) else quads, output, format, snapshot.prefixes
+    )
 
 
 def export_file(snapshot: Snapshot, path: Path, format: str | None = None, graph: str | None = None) -> None:

@@ -59,7 +59,7 @@ def load_files(
             loaded = Loaded(document.name, 0, ())
         else:
             with writer.transaction() as transaction:
-                select = partial(not_held, held=spare) if document in again else iter
+                select = partial(not_held, held=spare) if document in again else None
                 loaded = add_document(transaction, document, entry, progress, select)
         reminders = _reminders(document.name, known.get(document.key), entry, options)
         yield changed(loaded, notices=(*loaded.notices, *reminders))

@@ -6,16 +6,17 @@ A table beside the store has the written forms of each quad where they differ, b
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import chain, islice
 from typing import Any, cast
 
-from pyoxigraph import Literal, NamedNode, Quad, QuerySolutions, RdfFormat, Store, Triple, parse
+from pyoxigraph import Literal, Quad, QuerySolutions, RdfFormat, Store, Triple, parse, serialize
 
 from boxql.store.table import Table
 
 XSD = "http://www.w3.org/2001/XMLSchema#"
 _TYPED = f'"^^<{XSD}'
 # As a number, which is found in bytes several times as fast.
-_CARET = ord("^")
+CARET = ord("^")
 # A quad has at most one literal, and no other quotes. One with an escape is no number or date, and is stored as it is.
 _LITERAL = re.compile(rf'"[^"\\]*"\^\^<{re.escape(XSD)}\w+>')
 _ALWAYS_KEPT = re.compile(
@@ -27,34 +28,52 @@ WIDE = re.compile(r"[0-9]{19}")
 EXACT_TYPE = re.compile(rf"{XSD}(?:decimal|(?:non)?(?:[Pp]ositive|[Nn]egative)Integer|integer|long|unsignedLong)")
 # No literal of up to so many characters is a wide number.
 _NARROW = len(f'"{"9" * 18}"^^<{XSD}long>')
+# Quads that are handled at a time. So few stay in the processor's cache.
+BATCH = 1_000
 # Literals whose stored form is remembered during a load.
 _REMEMBERED = 100_000
 
 
 def as_written(table: Table, quads: Iterable[Quad]) -> Iterator[Quad]:
     """Stored quads as they came in. One that came in several forms, such as `1` and `01`, gives each."""
-    return _looked_up(table, quads) if table else iter(quads)
+    if not table:
+        return iter(quads)
+    remaining = iter(quads)
+    batches = iter(lambda: list(islice(remaining, BATCH)), [])
+    return chain.from_iterable(_batch_as_written(table, batch) for batch in batches)
 
 
-def _looked_up(table: Table, quads: Iterable[Quad]) -> Iterator[Quad]:
-    for quad in quads:
-        if _TYPED in (line := str(quad)) and (forms := table[line]):
-            yield from (with_literal(quad, _literal(form)) for form in forms.split("\t"))
-        else:
-            yield quad
+def _batch_as_written(table: Table, quads: list[Quad]) -> list[Quad]:
+    """Oxigraph writes and parses a quad in less time than Python takes to look at one, or to make one."""
+    lines = (serialize(quads, format=RdfFormat.N_QUADS) or b"").split(b"\n")
+    changed = _written_lines(table, lines)
+    parsed = [*parse(b"\n".join(changed.values()), RdfFormat.N_QUADS, lenient=True)]
+    for at, written in reversed(changed.items()):
+        forms = written.count(b"\n") + 1
+        quads[at : at + 1] = parsed[-forms:]
+        del parsed[-forms:]
+    return quads
 
 
 def written_text(table: Table, text: bytes) -> bytes:
-    """As `as_written`, for N-Quads. It is several times as fast."""
-    if not table or _CARET not in text:
+    """As `as_written`, for N-Quads."""
+    if not table or CARET not in text:
         return text
     lines = text.split(b"\n")
+    for at, written in _written_lines(table, lines).items():
+        lines[at] = written
+    return b"\n".join(lines)
+
+
+def _written_lines(table: Table, lines: list[bytes]) -> dict[int, bytes]:
+    """The lines that came in other forms, by their place."""
+    changed = {}
     for at, whole in enumerate(lines):
-        if _CARET in whole and (forms := table[line := whole[:-2].decode()]):
+        if CARET in whole and (forms := table[line := whole[:-2].decode()]):
             start, end = _span(line)
             before, after = line[:start], f"{line[end:]} ."
-            lines[at] = (before + forms.replace("\t", f"{after}\n{before}") + after).encode()
-    return b"\n".join(lines)
+            changed[at] = (before + forms.replace("\t", f"{after}\n{before}") + after).encode()
+    return changed
 
 
 def as_stored(quads: Iterable[Quad]) -> Iterable[Quad]:
@@ -145,7 +164,7 @@ class Arrivals:
 
 def _typed_literals(text: bytes) -> list[re.Match[str]]:
     """Each in its line of N-Quads, less the dot."""
-    lines = [line[:-2].decode() for line in text.split(b"\n") if _CARET in line] if _CARET in text else []
+    lines = [line[:-2].decode() for line in text.split(b"\n") if CARET in line] if CARET in text else []
     return [match for line in lines if (match := _LITERAL.match(line, line.find('"')))]
 
 
@@ -173,8 +192,3 @@ def _split(forms: str, line: str) -> list[str]:
 def _span(line: str) -> tuple[int, int]:
     """Where the typed literal of a quad stands."""
     return line.find('"'), line.find(">", line.rfind('"')) + 1
-
-
-def _literal(form: str) -> Literal:
-    text, _, datatype = form[1:-1].partition('"^^<')
-    return Literal(text, datatype=NamedNode(datatype))

@@ -3,8 +3,8 @@
 from pyoxigraph import BlankNode, RdfFormat, Store, parse
 
 from boxql.errors import InvalidInput
-from boxql.store.terms import placed
-from boxql.store.transaction import Graph, Transaction
+from boxql.store.terms import Graph, placed
+from boxql.store.transaction import Transaction
 from boxql.store.verdicts import VERDICTS
 
 

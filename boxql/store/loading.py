@@ -11,10 +11,13 @@ from boxql.errors import InvalidInput, InvalidRdf, LimitExceeded
 from boxql.store.admission import TOO_LARGE, BadTriple
 from boxql.store.jsonld import JsonLd
 from boxql.store.lenient import Repairs, fault
+from boxql.store.lines import Lines
 from boxql.store.rdfxml import RdfXml
 from boxql.store.reading import Reading
 from boxql.store.source import Source, stream
-from boxql.store.transaction import Graph, Transaction
+from boxql.store.terms import Graph, in_graph
+from boxql.store.transaction import Transaction
+from boxql.store.verdicts import VERDICTS
 
 Selection = Callable[[Iterable[Quad]], Iterable[Quad]]
 
@@ -32,11 +35,27 @@ class Loaded:
     added: int
     notices: tuple[str, ...]
     changes: int | None = None
+    only_verdicts: bool = False
 
     def __str__(self) -> str:
         if self.changes is None:
             return f"Loaded {self.added:,} new triples from {self.name}"
         return f"Applied {self.changes:,} change{'s' * (self.changes != 1)} from {self.name}"
+
+
+class OnlyVerdicts:
+    """Finds whether a document holds verdicts and nothing else. Most show that in their first quad."""
+
+    found = False
+
+    def watch(self, quads: Iterable[Quad]) -> Iterator[Quad]:
+        rest, head = iter(quads), []
+        for quad in rest:
+            head.append(quad)
+            if not (found := quad.graph_name in VERDICTS):
+                break
+        self.found = bool(head) and found
+        return chain(head, rest)
 
 
 def iri(value: str, what: str) -> NamedNode:
@@ -59,19 +78,24 @@ def load(
     lenient: bool = False,
     only_triples: bool = False,
     progress: Callable[[int], None] = lambda _: None,
-    select: Selection = iter,
+    select: Selection | None = None,
 ) -> Loaded:
     """Adds a document, or what `select` picks from its quads. See `read` for the other options."""
-    before, head = transaction.triples, list[Quad]()
+    before, head, verdicts = transaction.triples, list[Quad](), OnlyVerdicts()
+    by_lines = source.format == RdfFormat.N_TRIPLES or (source.format == RdfFormat.N_QUADS and not only_triples)
+    lines = Lines(Reading(source).chunks(progress), source.format, graph) if by_lines and not select else None
 
     def add(quads: Iterator[Quad]) -> None:
+        nonlocal lines
+        same, lines = lines, None  # The quads of a second call are repaired ones.
         head[:] = islice(quads, SMALL_TRIPLES)
-        transaction.add(select(chain(head, quads)), few=max(SMALL_TRIPLES, int(before * SMALL_SHARE)))
+        quads = verdicts.watch(chain(head, quads))
+        transaction.add(select(quads) if select else quads, max(SMALL_TRIPLES, int(before * SMALL_SHARE)), same)
 
     notices = read(source, add, graph, lenient=lenient, only_triples=only_triples, progress=progress)
     notices += surprises(source, head, bool(transaction.store.query("ASK { ?s ?p ?o }")))
     transaction.add_prefixes(dict(prefixes(source)))
-    return Loaded(source.name, transaction.triples - before, tuple(notices))
+    return Loaded(source.name, transaction.triples - before, tuple(notices), only_verdicts=verdicts.found)
 
 
 def read(
@@ -91,7 +115,7 @@ def read(
     reading = _READINGS.get(source.format, Reading)(source)
     try:
         try:
-            take(_placed(reading.mended(reading.parsed(reading.chunks(progress), only_triples=only_triples)), graph))
+            take(in_graph(reading.mended(reading.parsed(reading.chunks(progress), only_triples=only_triples)), graph))
         except SyntaxError as error:
             if not lenient:
                 raise _invalid(reading, error, lenient=False) from error
@@ -115,7 +139,7 @@ def _read_faulty(
     source = reading.source
     repairs = Repairs(source)
     try:
-        take(_placed(reading.mended(repairs.quads(reading.chunks(progress))), graph))
+        take(in_graph(reading.mended(repairs.quads(reading.chunks(progress))), graph))
     except SyntaxError as error:
         raise _invalid(reading, error, lenient=True) from error
     if not repairs.kept:
@@ -152,12 +176,6 @@ def prefixes(source: Source) -> Iterator[tuple[str, str]]:
             parser = parse(f"@prefix {name}: <{namespace}> .", RdfFormat.TURTLE)
             if not list(parser) and parser.prefixes == {name: namespace}:
                 yield name, namespace
-
-
-def _placed(quads: Iterable[Quad], graph: Graph | None) -> Iterator[Quad]:
-    if graph is None or isinstance(graph, DefaultGraph):
-        return iter(quads)
-    return (Quad(q.subject, q.predicate, q.object, graph) if type(q.graph_name) is DefaultGraph else q for q in quads)
 
 
 def _invalid(reading: Reading, error: SyntaxError, *, lenient: bool) -> InvalidInput:

@@ -21,7 +21,6 @@ RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _MISREAD = (re.compile(rb"""parseType\s*=\s*["'](?!Resource|Collection)"""), re.compile(rb"""lang\s*=\s*(?:""|'')"""))
 # Stands in for `xml:lang=""` while Oxigraph reads.
 _NO_LANGUAGE = "x-boxql-none"
-XML_TEXT = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#xD;"})
 _ATTRIBUTE = str.maketrans({"&": "&amp;", "<": "&lt;", '"': "&quot;", "\t": "&#x9;", "\n": "&#xA;", "\r": "&#xD;"})
 _OTHER_XML = {"Ontology": "OWL/XML. Save it as RDF/XML or Turtle", "html": "a web page, not RDF/XML"}
 
@@ -183,7 +182,7 @@ class _Rewriter:
             self._output.append(f"</{element}>")
 
     def _text(self, text: str) -> None:
-        self._write(text.translate(XML_TEXT) if self._declared else text)
+        self._write(xml_text(text) if self._declared else text)
 
     def _in_literal(self, markup: str) -> None:
         if self._declared:
@@ -191,7 +190,12 @@ class _Rewriter:
 
     def _write(self, text: str) -> None:
         self._line += text.count("\n")
-        self._output.append(text.translate(XML_TEXT))
+        self._output.append(xml_text(text))
+
+
+def xml_text(text: str) -> str:
+    """`str.translate` takes ten times as long."""
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("\r", "&#xD;")
 
 
 def _written(attributes: Iterable[tuple[str, str]]) -> str:

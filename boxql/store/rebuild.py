@@ -14,9 +14,9 @@ from pyoxigraph import Quad
 from boxql.errors import BoxqlError, SourceError
 from boxql.store.commit import LoadedFile
 from boxql.store.difference import Comparison, Difference
-from boxql.store.documents import Document, OnlyVerdicts, Progress, Record, add_document, is_file, sha256
+from boxql.store.documents import Document, Progress, Record, add_document, is_file, sha256
 from boxql.store.folder import disk_errors
-from boxql.store.loading import SMALL_TRIPLES, Loaded, graph_name, prefixes, read, surprises
+from boxql.store.loading import SMALL_TRIPLES, Loaded, OnlyVerdicts, graph_name, prefixes, read, surprises
 from boxql.store.snapshot import Snapshot
 from boxql.store.transaction import Transaction
 

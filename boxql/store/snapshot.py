@@ -58,6 +58,11 @@ class Snapshot:
         except (OSError, RuntimeError) as error:
             raise _damaged(self.path, error) from error
 
+    @property
+    def has_forms(self) -> bool:
+        """Whether any literal may be stored in another form than it was written."""
+        return bool(self._forms)
+
     def as_written(self, quads: Iterable[Quad]) -> Iterator[Quad]:
         """Quads of `store`, with their literals as they came in. One that came as `1` and as `01` gives both."""
         return forms.as_written(self._forms, quads)

@@ -1,17 +1,27 @@
 """Single terms and facts. Over HTTP they come in N-Triples syntax, and go out as in SPARQL's JSON results."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, Triple
 
 from boxql.errors import InvalidInput
 
+Graph = NamedNode | BlankNode | DefaultGraph
+
 TYPE = NamedNode("http://www.w3.org/1999/02/22-rdf-syntax-ns#type")
 STRING = NamedNode("http://www.w3.org/2001/XMLSchema#string")
 
 
-def placed(fact: Triple, graph: NamedNode | BlankNode | DefaultGraph) -> Quad:
+def placed(fact: Triple, graph: Graph) -> Quad:
     return Quad(fact.subject, fact.predicate, fact.object, graph)
+
+
+def in_graph(quads: Iterable[Quad], graph: Graph | None) -> Iterator[Quad]:
+    """Puts those that name no graph into this one."""
+    if graph is None or isinstance(graph, DefaultGraph):
+        return iter(quads)
+    return (Quad(q.subject, q.predicate, q.object, graph) if type(q.graph_name) is DefaultGraph else q for q in quads)
 
 
 def read_entity(text: str) -> NamedNode | BlankNode:

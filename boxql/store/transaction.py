@@ -3,11 +3,13 @@
 import os
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Set
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
-from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad, Store
+from pyoxigraph import DefaultGraph, NamedNode, Quad, Store
 
 from boxql.errors import Forbidden
 from boxql.store import changes, checksums, forms
@@ -15,11 +17,12 @@ from boxql.store.admission import checked_text
 from boxql.store.changes import Change
 from boxql.store.commit import Commit, LoadedFile
 from boxql.store.folder import sync
+from boxql.store.lines import Lines, NotByLines
 from boxql.store.snapshot import Snapshot, Uncommitted
 from boxql.store.table import Table
+from boxql.store.terms import Graph
 from boxql.store.verdicts import VERDICTS
 
-Graph = NamedNode | BlankNode | DefaultGraph
 # The name that rdflib's clients send for the default graph.
 RDFLIB_DEFAULT = NamedNode("urn:x-rdflib:default")
 
@@ -30,8 +33,6 @@ LOGGED_CHANGES = 100_000
 COMPACTED_TRIPLES = 2_000_000
 # Removing this many one by one takes as long as making a new store.
 FEW_TRIPLES = 2_000
-# Quads that are checked at a time. So few stay in the processor's cache on their way to the store.
-BATCH = 1_000
 
 
 class Transaction:
@@ -47,32 +48,40 @@ class Transaction:
         self.only: Set[Graph] | None = None  # If set, a change to any other graph is refused.
         self._open(base)
 
-    def add(self, quads: Iterable[Quad], few: int | None = None) -> None:
-        """Keeps literals as they are written. If `quads` raises, none is added. More than `few` are not logged."""
+    def add(self, quads: Iterable[Quad], few: int | None = None, lines: Lines | None = None) -> None:
+        """Keeps literals as they are written. If `quads` raises, none is added. More than `few` are not logged.
+
+        `lines` are the same quads as a document, which is quicker to load.
+        """
         remaining, few = iter(quads), min(few or LOGGED_CHANGES, LOGGED_CHANGES)
         head = list(islice(remaining, few + 1))
-        arrivals = forms.Arrivals(self._forms, self.store if self.triples else None)
-        graphs: set[Graph] = set()
+        if len(head) > few and lines and self.only is None and head[0].graph_name not in VERDICTS:
+            with suppress(NotByLines):
+                arrivals = self._arrivals()
+                self._change_in_bulk(partial(lines.load, self.store, arrivals))
+                self._edit(None)
+                self._keep(arrivals)
+                return
+        arrivals, graphs = self._arrivals(), set[Graph]()
         batches = self._checked_batches(chain(head, remaining), arrivals, graphs)
         if len(head) > few:
             self._change_in_bulk(lambda: self.store.bulk_extend(chain.from_iterable(batches)))
         else:
             for batch in list(batches):
                 new = [quad for quad in forms.as_stored(batch) if quad not in self.store]
+                for graph in {quad.graph_name for quad in new}:
+                    self._edit(graph)
                 for quad in new:
-                    self._edit(quad.graph_name)
                     self._note(Change(True, quad))
                 self.store.extend(new)
         if len(head) > few or arrivals.changed:
             self._edit(*graphs)
-            self._forms.changed |= arrivals.changed
-        if not arrivals.wide.issubset(self.record.wide):
-            self.record = replace(self.record, wide=sorted(arrivals.wide.union(self.record.wide)))
+        self._keep(arrivals)
 
     def remove(self, quads: Iterable[Quad], *, exactly: bool = False) -> None:
         """Removes by value, as queries match: `1` takes `01` with it. With `exactly`, a quad's other forms stay."""
         remaining = iter(quads)
-        while batch := list(islice(remaining, 1 if exactly else BATCH)):
+        while batch := list(islice(remaining, 1 if exactly else forms.BATCH)):
             for quad in forms.as_stored(batch):
                 if quad in self.store:
                     self._reduce(quad.graph_name)
@@ -181,6 +190,14 @@ class Transaction:
         if not base:
             self.record = replace(self.record, checksums={})
 
+    def _arrivals(self) -> forms.Arrivals:
+        return forms.Arrivals(self._forms, self.store if self.triples else None)
+
+    def _keep(self, arrivals: forms.Arrivals) -> None:
+        self._forms.changed |= arrivals.changed
+        if not arrivals.wide.issubset(self.record.wide):
+            self.record = replace(self.record, wide=sorted(arrivals.wide.union(self.record.wide)))
+
     def _change_in_bulk(self, change: Callable[[], None]) -> None:
         """Has Oxigraph itself add, or else remove, many quads. That is much faster, but does not say which."""
         self._edit()
@@ -198,7 +215,7 @@ class Transaction:
         self, quads: Iterator[Quad], arrivals: forms.Arrivals, graphs: set[Graph]
     ) -> Iterator[list[Quad]]:
         """`graphs` gets the graphs that they go to, until it is known that they are not all verdicts."""
-        while batch := list(islice(quads, BATCH)):
+        while batch := list(islice(quads, forms.BATCH)):
             if self.only is not None or graphs <= VERDICTS:
                 graphs.update(quad.graph_name for quad in batch)
                 for graph in graphs:

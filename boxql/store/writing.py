@@ -22,8 +22,10 @@ from pyoxigraph import (
 
 from boxql.errors import InvalidInput
 from boxql.store.forms import XSD
-from boxql.store.rdfxml import RDF, XML_TEXT
+from boxql.store.rdfxml import RDF, xml_text
 
+# Those that Oxigraph alone might write wrongly.
+CHECKED_FORMATS = (RdfFormat.RDF_XML, RdfFormat.N3, RdfFormat.JSON_LD)
 # XML 1.0 has no way to write these, not even as references.
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
 _NOT_XML = re.compile(rb"[%b]|\xef\xbf[\xbe\xbf]" % re.escape(_CONTROLS))
@@ -61,7 +63,7 @@ def write_results(
     if isinstance(format, QueryResultsFormat):
         assert not isinstance(results, QueryTriples)
         results.serialize(_well_formed(output) if format == QueryResultsFormat.XML else output, format)
-    elif prefixes or format in (RdfFormat.RDF_XML, RdfFormat.N3, RdfFormat.JSON_LD):
+    elif prefixes or format in CHECKED_FORMATS:
         write_rdf(cast(QueryTriples, results), output, format, prefixes or {})
     else:  # Faster, since no triple passes through Python.
         cast(QueryTriples, results).serialize(output, format)
@@ -120,7 +122,7 @@ class _RdfXml:
     def _property(self, statement: Quad | Triple) -> str:
         (start, end), term = self._tags(statement.predicate.value), statement.object
         if isinstance(term, Literal):
-            return f"{start}{_literal_attributes(term)}>{term.value.translate(XML_TEXT)}{end}"
+            return f"{start}{_literal_attributes(term)}>{xml_text(term.value)}{end}"
         if isinstance(term, Triple):
             inner = f"<rdf:Description {_node(term.subject, 'about')}>{self._property(term)}</rdf:Description>"
             return f'{start} rdf:version="1.2" rdf:parseType="Triple">{inner}{end}'
@@ -149,8 +151,8 @@ def _node(term: NamedNode | BlankNode | Triple, attribute: str) -> str:
 
 
 def _literal_attributes(literal: Literal) -> str:
-    if literal.language:
-        return f' xml:lang="{literal.language}"' + (f' {_ITS}="{literal.direction}"' if literal.direction else "")
+    if language := literal.language:
+        return f' xml:lang="{language}"' + (f' {_ITS}="{literal.direction}"' if literal.direction else "")
     datatype = literal.datatype.value
     return "" if datatype == f"{XSD}string" else f" rdf:datatype={_quoted(datatype)}"
 

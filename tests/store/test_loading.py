@@ -3,11 +3,12 @@ import gzip
 import lzma
 
 import pytest
-from pyoxigraph import NamedNode, RdfFormat, parse, serialize
+from pyoxigraph import DefaultGraph, NamedNode, RdfFormat, parse, serialize
 
 from boxql.errors import InvalidInput, LimitExceeded
 from boxql.store.commit import LoadOptions
 from boxql.store.files import load_files
+from boxql.store.forms import XSD
 from boxql.store.loading import SMALL_TRIPLES, load
 from boxql.store.rdfxml import RDF
 from boxql.store.source import Source, read_text
@@ -233,3 +234,36 @@ def test_a_query_file_is_read_with_or_without_a_mark(encoding):
 def test_a_query_file_in_an_old_encoding_is_refused_with_its_line():
     with pytest.raises(InvalidInput, match=r"a\.rq, line 2: .*UTF-8"):
         read_text('ASK {\n?s ?p "é" }'.encode("latin-1"), "a.rq")
+
+
+@pytest.mark.parametrize("extension", ["nt", "nq"])
+@pytest.mark.parametrize("graph", [None, "urn:g"])
+@pytest.mark.parametrize("subject", ["<urn:\\u0073>", "_:b1"])
+def test_a_long_file_of_lines_keeps_its_literals_as_written(writer, tmp_path, extension, graph, subject):
+    typed = "".join(f'{subject}\t<urn:q> "{form}"^^<{XSD}integer>. # ^\n' for form in ("7", "07", "9" * 30))
+    (file := tmp_path / f"long.{extension}").write_text(MANY * 5 + typed + f'{subject} <urn:q> "1.50"^^<{XSD}decimal>.')
+    list(load_files(writer, [file], LoadOptions(graph)))
+    written = list(writer.snapshot.as_written(writer.snapshot.store))
+    found = [quad for quad in written if quad.predicate.value == "urn:q"]
+    assert sorted(quad.object.value for quad in found) == ["07", "1.50", "7", "9" * 30]
+    assert (len(written), writer.snapshot.commit.wide) == (SMALL_TRIPLES + 5, ["<urn:q>"])
+    assert {quad.graph_name for quad in written} == {NamedNode(graph) if graph else DefaultGraph()}
+    assert (found[0].subject in {quad.object for quad in written}) == subject.startswith("_")
+
+
+@pytest.mark.parametrize(
+    ("term", "cause"),
+    [
+        (f'"x"^^<{RDF}langString>', "language tag"),
+        ('"x"^^wrong', f"line {SMALL_TRIPLES + 2}"),
+        ("wrong", f"line {SMALL_TRIPLES + 2}"),
+        ('"' + "\x01" * 3_000_000 + '"', "larger than the limit"),
+        ("<<( <urn:s> <urn:p> " * 70 + "<urn:o>" + " )>>" * 70, "past the limit"),
+    ],
+    ids=["tagless", "bad datatype", "bad term", "large", "deep"],
+)
+def test_a_fault_at_the_end_of_a_long_file_of_lines_is_refused(writer, tmp_path, term, cause):
+    (file := tmp_path / "long.nt").write_text(f"{MANY}<urn:s> <urn:p> {term} .")
+    with pytest.raises((InvalidInput, LimitExceeded), match=cause):
+        list(load_files(writer, [file]))
+    assert writer.triples == 0

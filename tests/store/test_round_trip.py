@@ -164,7 +164,7 @@ def test_an_export_loads_as_the_same_data_or_is_refused(writer, extension):
 
 def test_written_forms_follow_a_random_history(writer, monkeypatch):
     """Through bulk and single writes, rollbacks, and the merging of the table's files."""
-    monkeypatch.setattr("boxql.store.transaction.BATCH", 7)
+    monkeypatch.setattr("boxql.store.forms.BATCH", 7)
     monkeypatch.setattr("boxql.store.transaction.LOGGED_CHANGES", 30)
     monkeypatch.setattr("boxql.store.table._SCANNED", 100)
     rng, expected, graphs = random.Random(0), set(), [DefaultGraph(), NamedNode("urn:g")]

@@ -1,7 +1,6 @@
 """The main loop of every worker process."""
 
 import ctypes
-import math
 import os
 import signal
 import socket
@@ -16,7 +15,7 @@ from typing import Any, Protocol
 from boxql.endpoint.replies import Refusal
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.channel import Channel
-from boxql.endpoint.workers.jobs import Late, Queued, Reroute
+from boxql.endpoint.workers.jobs import Late, Reroute, unqueued
 from boxql.errors import BoxqlError
 from boxql.memory import keep_freed_memory
 
@@ -46,8 +45,7 @@ def work(make_role: Callable[[Settings, Emit], Role]) -> None:
         role = make_role(channel.receive(), emit)
         channel.send((False, _outcome(role.start)))
         while True:
-            job = channel.receive()
-            job, latest = job if isinstance(job, Queued) else (job, math.inf)
+            job, latest = unqueued(channel.receive())
             channel.send((False, _outcome(role.handle, job) if time.monotonic() < latest else Late))
 
 

@@ -1,5 +1,6 @@
 """What the front asks of its workers, and what they answer. Plain values, so that the front imports no parser."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -50,7 +51,7 @@ class Read(NamedTuple):
 class Result(NamedTuple):
     """The first message of a reader's answer. Unless it is `whole`, the rest of the body follows as bytes.
 
-    `seconds` is the processor time that a whole one took.
+    `seconds` is the processor time that the reader has spent since its last result.
     """
 
     media_type: str
@@ -82,11 +83,20 @@ class Whole(NamedTuple):
     confidences: frozenset[str]
 
 
-class Queued(NamedTuple):
-    """A job that is sent while the worker has another. After `latest`, by `time.monotonic`, it is not begun."""
+def queued(ask: Ask, latest: float) -> tuple[Any, ...]:
+    """A job that is sent while the worker may have another. After `latest`, by `time.monotonic`, it is not begun.
 
-    job: object
-    latest: float
+    A bare tuple is pickled in a tenth of the time.
+    """
+    return latest, tuple(ask.query), ask[1:]
+
+
+def unqueued(job: Any) -> tuple[object, float]:
+    """Any job, and the time after which it is not begun."""
+    if type(job) is not tuple:
+        return job, math.inf
+    latest, query, rest = job
+    return Ask(Query(*query), *rest), latest
 
 
 class Late:

@@ -10,12 +10,14 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from boxql.endpoint.workers.jobs import Ask, Queued, Result
+from boxql.endpoint.workers.jobs import Ask, Result, queued
 from boxql.endpoint.workers.pool import Pool
 from boxql.endpoint.workers.process import Worker
 
 # Waiting so long for a busy reader costs less than waking another.
-SHORT_SECONDS = 0.001
+SHORT_SECONDS = 0.002
+# A job waits so long in a line if no other reader is free, or no core for it.
+BEARABLE_SECONDS = 0.008
 # After this, the job at the head of a line is not quick after all, and those behind it go elsewhere.
 PATIENCE_SECONDS = 0.025
 # So many jobs of up to so many characters fit a socket's buffer, so that sending one never waits.
@@ -27,22 +29,36 @@ Done = Callable[[Result | Iterator[Any]], None]
 
 
 class Lines:
-    def __init__(self, pool: Pool) -> None:
-        self._pool = pool
+    def __init__(self, pool: Pool, cores: int) -> None:
+        self._pool, self._cores = pool, cores
+        self._arrived: list[tuple[Ask, Done]] = []
         self._lines: dict[Worker, deque[tuple[Ask, Done]]] = {}
-        self._usual = SHORT_SECONDS  # A moving average of what the jobs take.
+        self._usual = SHORT_SECONDS / 4  # A moving average of what the jobs take.
         self._is_watching = False
 
     def join(self, job: Ask, done: Done) -> None:
-        """The job may be run twice."""
-        if (worker := self._choose()) and _was_sent(worker, job):
+        """The job may be run twice. Those that arrive together are sent together, and so wake a reader once."""
+        if not self._arrived:
+            asyncio.get_running_loop().call_soon(self._send)
+        self._arrived.append((job, done))
+
+    def _send(self) -> None:
+        arrived, self._arrived = self._arrived, []
+        while arrived and (worker := self._choose()):
+            room = int(min(SHORT_SECONDS / self._usual, LONGEST_LINE)) - len(self._lines.get(worker, ()))
+            some, latest = arrived[: max(room, 1)], time.monotonic() + PATIENCE_SECONDS
+            try:
+                worker.send(*[queued(job, latest) for job, _ in some])
+            except OSError:  # It has died, and the pool replaces it.
+                break
             if worker not in self._lines:
                 self._lines[worker] = deque()
-                worker.assign(job)
+                worker.assign(some[0][0])
                 asyncio.get_running_loop().add_reader(worker.channel.descriptor, self._collect, worker)
                 self._watch()
-            self._lines[worker].append((job, done))
-        else:
+            self._lines[worker] += some
+            del arrived[: len(some)]
+        for job, done in arrived:
             done(self._pool.run(job))
 
     def _choose(self) -> Worker | None:
@@ -54,9 +70,10 @@ class Lines:
             if len(line) < length:
                 shortest, length = worker, len(line)
         wait = length * self._usual
-        if shortest and wait < SHORT_SECONDS:
-            return shortest
-        return self._pool.lend() or (shortest if 4 * wait < PATIENCE_SECONDS else None)
+        bearable = shortest if wait < BEARABLE_SECONDS else None
+        if bearable and (wait < SHORT_SECONDS or len(self._lines) >= self._cores):
+            return bearable
+        return self._pool.lend() or bearable
 
     def _collect(self, worker: Worker) -> None:
         line = self._lines[worker]
@@ -67,8 +84,12 @@ class Lines:
         if not (line and is_all):
             self._break_up(worker)
         for done, result in answered:
-            self._usual += (result.seconds - self._usual) / 16
+            self._learn(result.seconds)
             done(result)
+
+    def _learn(self, seconds: float) -> None:
+        """An explanation states no time, and counts as a short wait."""
+        self._usual += (min(seconds or SHORT_SECONDS, PATIENCE_SECONDS) - self._usual) / 16
 
     def _watch(self) -> None:
         if self._lines and not self._is_watching:
@@ -77,7 +98,7 @@ class Lines:
 
     def _look(self) -> None:
         for worker in [worker for worker in self._lines if time.monotonic() - worker.began > PATIENCE_SECONDS]:
-            self._usual += (PATIENCE_SECONDS - self._usual) / 16
+            self._learn(PATIENCE_SECONDS)
             self._break_up(worker)
         self._is_watching = False
         self._watch()
@@ -92,15 +113,6 @@ class Lines:
             self._pool.give(worker)
         for job, done in line:
             done(self._pool.run(job))
-
-
-def _was_sent(worker: Worker, job: Ask) -> bool:
-    """If not, the worker has died, and the pool replaces it."""
-    try:
-        worker.send(Queued(job, time.monotonic() + PATIENCE_SECONDS))
-    except OSError:
-        return False
-    return True
 
 
 def _is_whole(message: tuple[bool, object]) -> bool:

@@ -2,7 +2,6 @@
 
 import json
 import time
-from functools import partial
 from typing import Any
 
 from pyoxigraph import QueryResultsFormat, QuerySolutions, QueryTriples, RdfFormat
@@ -14,13 +13,15 @@ from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.child import Emit, work
 from boxql.endpoint.workers.engines import ExactEngine, ModelEngine
 from boxql.endpoint.workers.jobs import Ask, Dump, Read, Result
-from boxql.endpoint.workers.sink import stream
+from boxql.endpoint.workers.sink import Sink
 from boxql.endpoint.workers.targets import require_graph
 from boxql.store.export import export
 from boxql.store.snapshot import Snapshot, newest
 from boxql.store.writing import write_results
 
 NO_ROWS = "No stored rows. SELECT APPROX, or APPROX { ... } around a pattern, also gives likely ones."
+SYNTAXES: dict[str, Any] = {name: RdfFormat.from_media_type(name) for name in GRAPHS.values()}
+SYNTAXES |= {name: QueryResultsFormat.from_media_type(name) for name in SOLUTIONS.values()}
 
 
 class Reader:
@@ -29,6 +30,7 @@ class Reader:
     def __init__(self, settings: Settings, emit: Emit) -> None:
         self.engine, self._emit = self.engine_class(settings, emit), emit
         self._snapshot: Snapshot | None = None
+        self._clock = time.thread_time()
 
     def start(self) -> object:
         return None
@@ -48,43 +50,41 @@ class Reader:
         if job.explain:
             explanation = json.dumps(self.engine.explain(snapshot, job.query))
             return Result("application/json", snapshot.version, body=explanation.encode())
-        began = time.thread_time()
-        return _send(self.engine.query(snapshot, job.query), snapshot, job, self._emit, began)
+        return self._send(self.engine.query(snapshot, job.query), snapshot, job)
+
+    def _send(self, answer: Answer, snapshot: Snapshot, ask: Ask) -> Result | bytes:
+        results = answer.results
+        is_graph = type(results) is QueryTriples
+        if (media_type := ask.graph_type if is_graph else ask.solutions_type) is None:
+            raise not_acceptable(GRAPHS if is_graph else SOLUTIONS)
+
+        def result(body: bytes, whole: bool) -> Result:
+            notices, began, self._clock = answer.notices, self._clock, time.thread_time()
+            if whole and type(results) is QuerySolutions and not answer.model and _is_empty(body, media_type):
+                notices += (NO_ROWS,)
+            rest = answer.cacheable, body, whole, self._clock - began, answer.trace
+            return Result(media_type, snapshot.version, answer.model, notices, *rest)
+
+        sink = Sink(result, self._emit)
+        # Oxigraph evaluates as it writes, so this is where a query fails.
+        with evaluation_errors():
+            write_results(results, sink.file, SYNTAXES[media_type])
+        return sink.take()
 
 
-def _send(answer: Answer, snapshot: Snapshot, ask: Ask, emit: Emit, began: float) -> Result | bytes:
-    triples = isinstance(answer.results, QueryTriples)
-    media_type = ask.graph_type if triples else ask.solutions_type
-    if media_type is None:
-        raise not_acceptable(GRAPHS if triples else SOLUTIONS)
-    syntax: Any = (RdfFormat if triples else QueryResultsFormat).from_media_type(media_type)
-    result = Result(media_type, snapshot.version, answer.model, answer.notices, answer.cacheable, trace=answer.trace)
-    # Oxigraph evaluates as it writes, so this is where a query fails.
-    with evaluation_errors():
-        last = stream(result, partial(write_results, answer.results, format=syntax), emit)
-    if not isinstance(last, Result):
-        return last
-    is_empty = isinstance(answer.results, QuerySolutions) and not answer.model and _is_empty(last)
-    return last._replace(
-        notices=(*last.notices, NO_ROWS) if is_empty else last.notices, seconds=time.thread_time() - began
-    )
-
-
-def _is_empty(result: Result) -> bool:
+def _is_empty(body: bytes, media_type: str) -> bool:
     """Solutions can be read only once, so the document has to tell."""
-    if result.media_type.startswith("text/"):
-        return result.body.count(b"\n") == 1
-    return result.body.endswith((b'"bindings":[]}}', b"<results></results></sparql>"))
+    if media_type.startswith("text/"):
+        return body.count(b"\n") == 1
+    return body.endswith((b'"bindings":[]}}', b"<results></results></sparql>"))
 
 
 def _dump(snapshot: Snapshot, dump: Dump, emit: Emit) -> Result | bytes:
     require_graph(snapshot.store, dump.graph)
-    result = Result(dump.media_type, snapshot.version)
-    if dump.head_only:
-        return result
-    syntax = RdfFormat.from_media_type(dump.media_type)
-    assert syntax
-    return stream(result, partial(export, snapshot, format=syntax, graph=dump.graph), emit)
+    sink = Sink(lambda body, whole: Result(dump.media_type, snapshot.version, body=body, whole=whole), emit)
+    if not dump.head_only:
+        export(snapshot, sink.file, SYNTAXES[dump.media_type], dump.graph)
+    return sink.take()
 
 
 if __name__ == "__main__":

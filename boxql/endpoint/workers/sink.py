@@ -10,27 +10,29 @@ from boxql.endpoint.workers.jobs import Result
 CHUNK_BYTES = 128 * 1024
 
 
-def stream(result: Result, serialize: Callable[[IO[bytes]], object], emit: Emit) -> Result | bytes:
-    """The last message: the result with its whole body, or the end of a body whose earlier parts were emitted."""
-    sink = _Sink(result, emit)
-    serialize(cast("IO[bytes]", sink))
-    return bytes(sink.held) if sink.result is None else result._replace(body=bytes(sink.held))
+class Sink:
+    """`result` makes the first message, from the start of the body and whether that is all."""
 
-
-class _Sink:
-    def __init__(self, result: Result, emit: Emit) -> None:
-        self.result: Result | None = result
-        self.held = bytearray()
+    def __init__(self, result: Callable[[bytes, bool], Result], emit: Emit) -> None:
+        self._result: Callable[[bytes, bool], Result] | None = result
+        self._held = bytearray()
         self._emit = emit
 
+    @property
+    def file(self) -> IO[bytes]:
+        return cast("IO[bytes]", self)
+
     def write(self, data: bytes) -> int:
-        self.held += data
-        if len(self.held) >= CHUNK_BYTES:
-            chunk = bytes(self.held)
-            self._emit(self.result._replace(body=chunk, whole=False) if self.result else chunk)
-            self.result = None
-            self.held.clear()
+        self._held += data
+        if len(self._held) >= CHUNK_BYTES:
+            self._emit(self.take(is_last=False))
         return len(data)
 
     def flush(self) -> None:
         pass
+
+    def take(self, is_last: bool = True) -> Result | bytes:
+        """The next message, with all that is held."""
+        body, result, self._result = bytes(self._held), self._result, None
+        self._held.clear()
+        return result(body, is_last) if result else body
