@@ -70,7 +70,7 @@ def test_precision_and_recall_are_those_of_boxes_that_meet(holdout):
     assert 0 < found.recall < 1
     assert found.recall == pytest.approx(met[examples.asked, examples.answers].mean())
     assert found.precision == pytest.approx(answers(holdout.full, examples.queries)[guessed].mean())
-    assert found.share_of_entities == pytest.approx(met.mean(), abs=0.02)
+    assert found.share_of_entities == pytest.approx(met.mean(), abs=0.035)  # three standard errors
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce RLIMIT_DATA")
