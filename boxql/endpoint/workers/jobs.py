@@ -88,15 +88,15 @@ def queued(ask: Ask, latest: float) -> tuple[Any, ...]:
 
     A bare tuple is pickled in a tenth of the time.
     """
-    return latest, tuple(ask.query), ask[1:]
+    return b"queued", latest, tuple(ask.query), ask[1:]
 
 
 def unqueued(job: Any) -> tuple[object, float]:
     """Any job, and the time after which it is not begun."""
-    if type(job) is not tuple:
-        return job, math.inf
-    latest, query, rest = job
-    return Ask(Query(*query), *rest), latest
+    match job:
+        case (b"queued", latest, query, rest):
+            return Ask(Query(*query), *rest), latest
+    return job, math.inf
 
 
 class Late:
