@@ -89,6 +89,22 @@ def test_of_many_stored_bindings_the_one_with_a_gap_is_predicted_from(changed):
     assert confidences(predictor, "?film director person5 . ?film genre ?x")[term("Drama")] > 0.1
 
 
+def test_every_binding_with_a_gap_leads_to_its_answer(changed):
+    predictor = changed(add=[quad(f"film{film} actor person89") for film in (0, 10, 20, 40)])
+    found = confidences(predictor, "?film actor person89 . ?film genre ?x", minimum=0.1)
+    assert found.keys() == set(map(term, GENRES))
+
+
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+def test_a_confidence_does_not_depend_on_the_other_queries_of_a_batch(predictor, shape):
+    queries = sample(predictor.search.links.graph, shape, 40, np.random.default_rng(1)).queries[:7]
+    together = predictor.search.answers(queries, top=5)
+    for number in range(len(queries)):
+        alone, rows = predictor.search.answers(queries[number : number + 1], top=5), together.query == number
+        assert together.entity[rows].tolist() == alone.entity.tolist()
+        assert together.confidence[rows] == pytest.approx(alone.confidence, rel=1e-3)
+
+
 @pytest.mark.parametrize("pattern", PATTERNS.values(), ids=PATTERNS)
 def test_rows_are_unstored_and_their_confidences_do_not_depend_on_the_cut(predictor, snapshot, pattern):
     deep = confidences(predictor, pattern)

@@ -74,6 +74,14 @@ class BoxFit:
     def fit(self, queries: Codes, asked: Ids, entities: Ids) -> Floats:
         return scores(queries, asked, self._index.codes, entities)
 
+    def log_votes(self, sources: Ids, relations: Ids, asked: Ids, entities: Ids) -> Floats:
+        """Of pairs of a question's number and an entity. The commonest answers set a scale that all questions share."""
+        queries, rivals = self.encode(Queries.one_hop(sources, relations)), self._rivals[relations ^ 1]
+        theirs = self.fit(queries, np.arange(len(sources)).repeat(COMMONEST), rivals.clip(min=0).ravel())
+        scale = np.logaddexp.reduce(theirs.reshape(rivals.shape), 1, where=rivals >= 0, initial=-1e30)
+        votes: Floats = FLATTER * (self.fit(queries, asked, entities) - scale[asked])
+        return votes
+
     def nearest(
         self, queries: Codes, k: int, among: Ids | None = None, stored: tuple[Ids, Ids] | None = None
     ) -> tuple[Ids, Floats]:

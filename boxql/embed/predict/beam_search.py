@@ -34,18 +34,22 @@ from boxql.embed.predict.network import Network
 from boxql.embed.queries import ONE_HOP, Queries, children
 from boxql.embed.ranks import stored_answers
 
-# From a variable: how many bindings new facts are predicted from, and how far below the best they may lie.
-BEAM, BEAM_DEPTH = 3, 0.2
-# It widens to this many for bindings that are this likely to lack a fact.
-WIDE_BEAM, LIKELY_GAP = 8, 0.5
-# Entities that are scored: at least at the target, and at an inner variable.
-SHORTLIST, INNER_SHORTLIST = 48, 32
+# From a variable: how many bindings new facts may be predicted from, and how far below the best they may lie.
+BEAM, BEAM_DEPTH = 16, 0.1
+# So many of them are tried for each entity: those that the boxes find likeliest to lead to it.
+WAYS = 2
+# The first so many of the beam lead. One of them proposes candidates for each so many entities that are scored.
+LEADING, SCORED_PER_PROPOSER = 8, 16
+# A leading binding that has no answer, and is this likely to lack one, always proposes and is always tried.
+LIKELY_GAP = 0.5
+# Entities that are scored: at least at the target, and at an inner variable. There, more are proposed to choose from.
+SHORTLIST, INNER_SHORTLIST, INNER_PROPOSED = 32, 32, 64
 # Where no more than this many can be answers, a lone query has them all scored, and so misses none.
 FEW = 256
 # How many predicted bindings of an inner variable have their stored facts followed. Stored bindings always have.
 FOLLOWED = 128
 # While the end of its shortlist is this likely, a query has many answers to find, and up to this many are scored.
-CROWDED, CROWD = 0.05, 768
+CROWDED, CROWD = 0.05, 512
 # That is only worth it if the end of the shortlist also holds this many of the best, and those are not all this sure.
 LATE, SURE = 2, 0.9
 # Most questions of a batch have nothing to find. So this many are scored first, and the rest only if those add up to
@@ -56,7 +60,9 @@ MEASURED = 100
 # Each round lengthens the shortlist this many times.
 GROWTH = 4
 # In choosing a shortlist: the promise of an entity that a branch does not propose, and the weight of the query's box.
-UNPROPOSED, BOX_WEIGHT = 1e-3, 0.4
+UNPROPOSED, BOX_WEIGHT = 1e-3, 0.3
+# An inner entity counts by the stored facts that lead on from it, and as this many if there is none.
+DEAD_END = 0.05
 
 
 class Condition(Protocol):
@@ -77,6 +83,18 @@ class Answers(NamedTuple):
     entity: Ids
     confidence: Floats  # 1 where stored, but for the chances of a condition
     stored: Flags
+
+
+class Beam(NamedTuple):
+    """The bindings that new facts are predicted from."""
+
+    lane: Ids
+    source: Ids
+    relation: Ids
+    values: Floats
+    chance: Floats  # that it holds, and lacks such a fact
+    rank: Ids  # by that, in its lane
+    wanting: Flags  # whether it leads, has no answer, and probably should have
 
 
 class Reached(NamedTuple):
@@ -149,14 +167,15 @@ class BeamSearch:
         behind, count, entities = children(queries.shape, node), len(queries), self.links.graph.entities
         relations = queries.relations[:, [child - 1 for child in behind]].T.ravel()
         sources = stacked([self._sources(queries, child, lane) for lane, child in enumerate(behind)])
-        followed, (beam, gaps) = self._follow(sources, relations), self._beam(sources, relations)
+        followed, beam = self._follow(sources, relations), self._beam(sources, relations)
         box = None if queries.shape == ONE_HOP or (node and len(behind) == 1) else self.boxes.encode(queries, node)
         offsets = count * entities * np.arange(len(behind))[:, None]
 
         if allowed is not None and len(allowed) <= k:
-            proposed, pool = taken(beam, slice(0)), (entities * np.arange(count)[:, None] + allowed).ravel()
+            proposed, pool = taken(followed, slice(0)), (entities * np.arange(count)[:, None] + allowed).ravel()
         else:
-            proposed = self._propose(beam, gaps, relations, k if len(behind) == 1 else SHORTLIST)
+            proposers = taken(beam, beam.wanting | (beam.rank < min(k // SCORED_PER_PROPOSER, LEADING)))
+            proposed = self._propose(proposers, SHORTLIST if len(behind) > 1 else INNER_PROPOSED if node else k)
             pool = self._pool(queries, np.concatenate([followed.key, proposed.key]), box, k, allowed, node)
         if node in self.conditions:
             pool = pool[self.conditions[node].passes(pool % entities)]
@@ -169,6 +188,9 @@ class BeamSearch:
         order = np.log(proposed.at(lanes, values)[..., PROBABILITY] + UNPROPOSED * (len(behind) > 1) + 1e-9).sum(0)
         if box:
             order += BOX_WEIGHT * self.boxes.fit(box, query, pool % entities)
+        if node:
+            start, stop = self.links.graph.ranges(pool % entities, queries.relations[query, node - 1])
+            order += np.log(stop - start + DEAD_END)
         settled = values[..., SETTLED].all(0)
         rank = np.where(settled, -1, rank_in_group(query, np.where(settled, -np.inf, order)))
 
@@ -176,10 +198,10 @@ class BeamSearch:
         pool, query, rank, lanes, values = pool[kept], query[kept], rank[kept], lanes[:, kept], values[:, kept]
         open_ = (rank >= 0) & (rank < k) & (values[..., SETTLED] == 0)
         if hope:
-            values = self._guess(beam, relations, lanes[open_ & (rank < GLANCE)]).at(lanes, values)
+            values = self._guess(beam, lanes[open_ & (rank < GLANCE)]).at(lanes, values)
             seen = np.bincount(query, (rank >= 0) * values[..., PROBABILITY].prod(0), count)
             open_ &= (rank >= GLANCE) & (seen >= hope)[query]
-        values = self._guess(beam, relations, lanes[open_]).at(lanes, values)
+        values = self._guess(beam, lanes[open_]).at(lanes, values)
         return Reached(Bindings(pool, reduce(both, values)), rank, box)
 
     def _sources(self, queries: Queries, node: int, branch: int) -> Bindings:
@@ -206,24 +228,25 @@ class BeamSearch:
                 ways.append(Bindings(lane[step] * entities + reached, both(sources.values, fact)[step]))
         return stacked(ways)
 
-    def _beam(self, sources: Bindings, relations: Ids) -> tuple[Bindings, Floats]:
-        """The bindings that most likely lack a fact, and each one's chance of lacking it."""
+    def _beam(self, sources: Bindings, relations: Ids) -> Beam:
+        """The bindings that most likely lack a fact."""
         lane, source = np.divmod(sources.key, self.links.graph.entities)
-        gaps = self.links.gaps(source, relations[lane])
+        relation = relations[lane]
+        chance = sources.values[:, PROBABILITY] * self.links.gaps(source, relation)
         if (lane[1:] > lane[:-1]).all():
-            return sources, gaps
-        chances = sources.values[:, PROBABILITY] * gaps
-        rank, best = rank_in_group(lane, chances), np.zeros(len(relations))
-        best[lane[rank == 0]] = chances[rank == 0]
-        rows = (rank < BEAM) & (chances >= BEAM_DEPTH * best[lane]) | (rank < WIDE_BEAM) & (chances >= LIKELY_GAP)
-        return taken(sources, rows), gaps[rows]
+            return Beam(lane, source, relation, sources.values, chance, np.zeros_like(lane), np.zeros(len(lane), bool))
+        rank, best = rank_in_group(lane, chance), np.zeros(len(relations))
+        best[lane[rank == 0]] = chance[rank == 0]
+        wanting = (rank < LEADING) & (chance >= LIKELY_GAP)
+        wanting[wanting] = np.equal(*self.links.graph.ranges(source[wanting], relation[wanting]))
+        beam = Beam(lane, source, relation, sources.values, chance, rank, wanting)
+        return taken(beam, (rank < BEAM) & (chance >= BEAM_DEPTH * best[lane]))
 
-    def _propose(self, beam: Bindings, gaps: Floats, relations: Ids, k: int) -> Bindings:
+    def _propose(self, beam: Beam, k: int) -> Bindings:
         """The candidates of the beam's questions, with a rough chance for each."""
-        lane, source = np.divmod(beam.key, self.links.graph.entities)
-        question, entity, promise = self.links.candidates(source, relations[lane], k)
-        promise = promise * (beam.values[:, PROBABILITY] * gaps)[question]
-        return Bindings(lane[question] * self.links.graph.entities + entity, promise[:, None] * GUESSED_FACT)
+        question, entity, promise = self.links.candidates(beam.source, beam.relation, k)
+        promise = promise * beam.chance[question]
+        return Bindings(beam.lane[question] * self.links.graph.entities + entity, promise[:, None] * GUESSED_FACT)
 
     def _pool(self, queries: Queries, proposed: Ids, box: Codes | None, k: int, allowed: Ids | None, node: int) -> Ids:
         """The keys to choose a shortlist from: what any lane proposes, and what lies nearest to the query's box."""
@@ -231,21 +254,24 @@ class BeamSearch:
         pool = ascending(proposed % (len(queries) * entities))
         if allowed is not None:
             pool = pool[np.isin(pool % entities, allowed)]
-        elif not box or (queries.shape.count(0) == 1 and len(pool) >= 2 * k * len(queries)):
+        elif not box or (not node and len(pool) >= 2 * k * len(queries)):
             return pool
         nearest = self.boxes.nearest(box or self.boxes.encode(queries, node), 3 * k, allowed)[0]
         return ascending(np.concatenate([pool, (starts + nearest)[nearest != NOBODY]]))
 
-    def _guess(self, beam: Bindings, relations: Ids, targets: Ids) -> Bindings:
+    def _guess(self, beam: Beam, targets: Ids) -> Bindings:
         """The ways by one predicted fact from the beam to these keys, which ascend."""
         entities = self.links.graph.entities
-        lane, source = np.divmod(beam.key, entities)
-        step, place = spans(targets.searchsorted(lane * entities), targets.searchsorted((lane + 1) * entities))
-        facts = undirected(source[step], relations[lane[step]], targets[place] % entities)
-        new = ~self.links.is_stored(facts)
-        confidence = self.links.confidence(facts[new])
+        step, place = spans(*targets.searchsorted((beam.lane + np.arange(2)[:, None]) * entities))
+        entity = targets[place] % entities
+        facts = undirected(beam.source[step], beam.relation[step], entity)
+        tried = ~self.links.is_stored(facts)
+        if beam.rank.max(initial=0) >= WAYS:
+            promise = np.log(beam.chance)[step] + self.boxes.log_votes(beam.source, beam.relation, step, entity)
+            tried &= beam.wanting[step] | (rank_in_group(place, np.where(tried, promise, -np.inf)) < WAYS)
+        confidence = self.links.confidence(facts[tried])
         confidence[confidence == ENTAILED] = 0  # It has been followed already.
-        return Bindings(targets[place[new]], both(beam.values[step[new]], confidence[:, None] * GUESSED_FACT))
+        return Bindings(targets[place[tried]], both(beam.values[step[tried]], confidence[:, None] * GUESSED_FACT))
 
     @torch.inference_mode()
     def _blended(self, queries: Queries, reached: Reached, allowed: Ids | None) -> Answers:
