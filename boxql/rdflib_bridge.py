@@ -84,12 +84,12 @@ def _cell(term: rdflib.Node | None) -> str:
 
 def _term(term: ox.NamedNode | ox.BlankNode | ox.Literal | ox.Triple) -> Identifier:
     if isinstance(term, ox.NamedNode):
-        return rdflib.URIRef(term.value)
+        return str.__new__(rdflib.URIRef, term.value)  # Oxigraph has checked it, and rdflib would do so again.
     if isinstance(term, ox.BlankNode):
         return rdflib.BNode(term.value)
     if isinstance(term, ox.Triple):
         raise InvalidInput("rdflib has no triple terms. Select their parts with SUBJECT(), PREDICATE() and OBJECT().")
     # rdflib tells a plain string from one typed xsd:string, and its users write the plain one.
-    if term.language or term.datatype.value == STRING.value:
-        return rdflib.Literal(term.value, lang=term.language)
+    if (language := term.language) or term.datatype == STRING:
+        return rdflib.Literal(term.value, lang=language)
     return rdflib.Literal(term.value, datatype=term.datatype.value, normalize=False)

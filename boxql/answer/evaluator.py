@@ -9,7 +9,6 @@ from typing import Any, Self
 from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, QuerySolutions, Store, Triple
 
 from boxql.answer.dataset import Dataset, Functions, GraphName, Results, Term, evaluation_errors, holds
-from boxql.answer.syntax import check_syntax
 from boxql.answer.workarounds.plan import AGGREGATES, FUNCTIONS, plan
 from boxql.answer.workarounds.rewriting import MARK, Lookup
 from boxql.answer.workarounds.screen import is_trusted, may_compute
@@ -53,8 +52,6 @@ class Evaluator:
     def run(self, text: str) -> Results:
         store, dataset, functions = self.store, self.dataset, Functions()
         if needs_rewriting(text, dataset, self.wide):
-            if not self._rows:  # A rewrite could hide a fault in the user's text, or move it.
-                check_syntax(text, self.base)
             text, store, dataset = self._rewritten(text)
             functions |= {**FUNCTIONS, IS_VISIBLE: self._is_visible}
         if self._rows:

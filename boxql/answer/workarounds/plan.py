@@ -1,13 +1,16 @@
 """From a query's text to the text that Oxigraph answers rightly."""
 
+from contextlib import suppress
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lark import Token
 from pyoxigraph import NamedNode
 
-from boxql.answer.workarounds import arithmetic, functions, lookups, merging, regexes, triples, wide_numbers
-from boxql.answer.workarounds.rewriting import Lookup, Rewriting, select
+from boxql.answer.syntax import check_syntax
+from boxql.answer.workarounds import arithmetic, functions, lookups, merging, regexes, shapes, triples, wide_numbers
+from boxql.answer.workarounds.rewriting import MARK, Lookup, Rewriting, select
+from boxql.errors import BoxqlError
 from boxql.grammar.parser import parse_query
 from boxql.grammar.scope import binds, mentions, unused
 from boxql.grammar.tree import Tree, body, children, find, has_keyword, tokens
@@ -50,19 +53,44 @@ def plan(
     hidden: frozenset[NamedNode] = frozenset(),
     screened: frozenset[NamedNode | None] = frozenset(),
 ) -> Plan:
-    make = _remembered if len(text) <= _REMEMBERED_CHARACTERS else _plan
-    return make(text, base, is_merged, wide, hidden, screened)
+    how = is_merged, wide, hidden, screened
+    if len(text) > _REMEMBERED_CHARACTERS:
+        return _plan(_parsed(text, base), *how)
+    shape, entities = shapes.shape_of(text)
+    if entities and (shared := _for_shape(shape, base, *how)):
+        return shared._replace(text=shapes.filled(shared.text, entities))
+    return _for_text(text, base, *how)
+
+
+@lru_cache(maxsize=512)
+def _for_text(text: str, base: str | None, *how: Any) -> Plan:
+    return _plan(_parsed(text, base), *how)
+
+
+@lru_cache(maxsize=512)
+def _for_shape(shape: str, base: str | None, *how: Any) -> Plan | None:
+    """None if the text itself must be planned, also so that an error points into it."""
+    with suppress(BoxqlError, SyntaxError):
+        tree = _parsed(shape, base)
+        if shapes.has_only_entities(tree, shape) and not (found := _plan(tree, *how)).lookups:
+            return found
+    return None
+
+
+def _parsed(text: str, base: str | None) -> Tree:
+    """A rewrite could hide a fault in the user's text, or move it. A text with a mark is not the user's."""
+    if MARK not in text:
+        check_syntax(text, base)
+    return parse_query(text, base).tree
 
 
 def _plan(
-    text: str,
-    base: str | None,
+    tree: Tree,
     is_merged: bool,
     wide: frozenset[str],
     hidden: frozenset[NamedNode],
     screened: frozenset[NamedNode | None],
 ) -> Plan:
-    tree = parse_query(text, base).tree
     query = Rewriting(tree, unused(tree), is_merged, hidden, screened, bool(wide) and _may_match(tree, wide))
     wheres = [
         (where, mentions(*children(form, "where", "values")))
@@ -76,9 +104,6 @@ def _plan(
             where.children[-1] = select(bound & own or {next(query.fresh)}, body(where))
     found = tuple(query.lookups), frozenset(query.predicates), frozenset(query.closures)
     return Plan(query.text(tree), *found, is_local=query.rules.isdisjoint(["graph", "describe"]))
-
-
-_remembered = lru_cache(maxsize=512)(_plan)
 
 
 def _may_match(tree: Tree, predicates: frozenset[str]) -> bool:
