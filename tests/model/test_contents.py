@@ -1,12 +1,14 @@
+import numpy as np
 import pytest
 from pyoxigraph import Literal, NamedNode
 
 import boxql
-from boxql.embed.text import Text
+from boxql.embed.text import NAME, Text
 from boxql.embed.traits import MOST
 from boxql.model.card import current_model
-from boxql.model.contents import Reader
+from boxql.model.contents import MOST_LITERALS, Reader
 from boxql.model.options import TrainingOptions
+from boxql.model.tokens import hashed
 from boxql.model.train import train
 from boxql.model.vocabulary import Vocabulary
 from boxql.store.snapshot import newest
@@ -16,9 +18,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::boxql.Notice")
 
 
 def read(tmp_path, turtle):
-    (tmp_path / "graph.ttl").write_text(PREFIXES + turtle)
+    (tmp_path / "graph.trig").write_text(PREFIXES + turtle)
     with boxql.open(tmp_path / "data") as db:
-        db.load(tmp_path / "graph.ttl")
+        db.load(tmp_path / "graph.trig")
     reader = Reader(newest(tmp_path / "data"), Vocabulary(), TrainingOptions())
     return reader.everything(), reader.vocabulary
 
@@ -36,6 +38,14 @@ def test_a_literal_of_megabytes_and_hundreds_on_one_subject_give_few_tokens(tmp_
     text = Text.of(contents.tokens, len(vocabulary.entities))
     assert len(contents.tokens) < 800
     assert all(0 < len(text.words.of_entity(entity)) <= MOST for entity in range(3))
+
+
+def test_a_subject_with_literals_in_several_graphs_is_read_as_one(tmp_path):
+    graphs = (f':g{n} {{ :a :note "note{n}" . :b{n} :note "other{n}" }}' for n in range(3 * MOST_LITERALS))
+    contents, vocabulary = read(tmp_path, " ".join(graphs) + ' :g7 { :a rdfs:label "Name" }')
+    own = contents.of(np.array([vocabulary.entities.ids[NamedNode("http://example.org/a")]])).tokens
+    assert np.isin(own[:, 2], [hashed(f"note{n}") for n in range(3 * MOST_LITERALS)]).sum() == MOST_LITERALS - 1
+    assert (own[:, 1] == NAME).sum() == 1
 
 
 def test_values_that_repeat_are_entities_and_many_distinct_ones_are_not(tmp_path):

@@ -10,7 +10,7 @@ import boxql
 from boxql.embed.graph import among
 from boxql.errors import InvalidInput, NoModel, TooLittleData
 from boxql.model.card import current_model
-from boxql.model.files import SERVING, TERMS, Saved, read_probe
+from boxql.model.files import CONTENTS, SERVING, TERMS, Saved, read_probe
 from boxql.model.live import LiveModel
 from boxql.model.options import TrainingOptions
 from boxql.model.train import train
@@ -101,7 +101,7 @@ def test_terms_keep_their_boxes_when_the_graph_is_loaded_in_another_order(traine
         assert list(db.query(query)) == before
 
 
-@pytest.mark.parametrize("name", [TERMS, SERVING])
+@pytest.mark.parametrize("name", [TERMS, CONTENTS, SERVING])
 def test_a_damaged_model_is_refused_and_exact_queries_go_on(trained_copy, name):
     file = current_model(trained_copy).path / name
     file.write_bytes(file.read_bytes().split(b"\n", 1)[1])
@@ -109,6 +109,18 @@ def test_a_damaged_model_is_refused_and_exact_queries_go_on(trained_copy, name):
         with pytest.raises(NoModel, match=f"damaged .{name}"):
             db.query(GENRE % ":film10")
         assert db.query("ASK { ?s ?p ?o }").askAnswer
+
+
+def test_a_training_that_is_stopped_leaves_only_the_serving_model(trained_copy):
+    def stop(progress):
+        if progress.stage == "training the boxes":
+            raise KeyboardInterrupt
+
+    card = current_model(trained_copy)
+    (trained_copy / "models" / "killed").mkdir()
+    with pytest.raises(KeyboardInterrupt):
+        train(trained_copy, newest(trained_copy), TrainingOptions(), progress=stop)
+    assert [path for path in card.path.parent.iterdir() if path.is_dir()] == [card.path]
 
 
 @pytest.mark.parametrize("triples", [0, 3, 20])

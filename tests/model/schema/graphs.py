@@ -39,16 +39,15 @@ def times(count, template):
 
 
 class Asked:
-    def __init__(self, text):
-        store, vocabulary = store_of(text), Vocabulary()
-        self.stored = (
-            Reader(None, vocabulary, TrainingOptions()).links(simplified(store, plumbing_in(store)))[:, :3].astype(int)
-        )
+    def __init__(self, text, vocabulary=None, habits=None):
+        store, vocabulary = store_of(text), vocabulary or Vocabulary()
+        quads = simplified(store, plumbing_in(store))
+        self.stored = Reader(None, vocabulary, TrainingOptions()).links(quads)[:, :3].astype(int)
         self.entities, self.predicates = (
             [short(term) for term in numbering.terms] for numbering in (vocabulary.entities, vocabulary.predicates)
         )
         graph = Graph.of(self.stored, len(self.entities), len(self.predicates))
-        self.schema = Schema.of(graph, vocabulary, store.quads_for_pattern)
+        self.schema = Schema.of(graph, vocabulary, store.quads_for_pattern, habits)
 
     def ids(self, fact):
         subject, predicate, object_ = fact.split()

@@ -1,3 +1,5 @@
+from boxql.model.schema.schema import Habits
+from boxql.model.vocabulary import Vocabulary
 from tests.model.schema.graphs import Asked, times
 
 MEMBERSHIPS = times(
@@ -12,6 +14,16 @@ def test_a_membership_is_not_lent_and_gets_no_second_value():
     for missing in ":new :in :org1", ":p1 :has :orphan", ":p1 :knows :p5":
         assert not asked.forbids(missing)
     assert not asked.schema.forbids(asked.stored).any()
+
+
+def test_with_the_habits_of_an_earlier_graph_new_facts_count_at_once():
+    earlier = Vocabulary(), Habits()
+    before = Asked(MEMBERSHIPS + ":orphan :in :org0 .", *earlier)
+    assert before.forbids(":m0 :role :r1")
+    assert not before.forbids(":p1 :has :orphan")
+    after = Asked(MEMBERSHIPS + ":orphan :in :org0 . :p0 :has :orphan, :new . :new :role :r0 .", *earlier)
+    assert after.forbids(":p1 :has :orphan")
+    assert after.forbids(":new :role :r1")
 
 
 def test_what_is_entailed_wins():

@@ -1,0 +1,76 @@
+"""What a write adds to the next prediction: `python -m benchmarks.following FOLDER`, of a trained data folder.
+
+It works on a copy. Times are medians of CPU milliseconds on one thread.
+"""
+
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import torch
+
+import boxql
+from benchmarks.tables import print_table
+from boxql.memory import keep_freed_memory
+from boxql.model.card import serving_model
+from boxql.model.files import Saved
+
+ROUNDS = 21
+WRITES = {
+    "Insert a link": "INSERT DATA {{ {other} {predicate} {object} }}",
+    "Delete a link": "DELETE DATA {{ {subject} {predicate} {object} }}",
+    "Insert a new entity's link": "INSERT DATA {{ <urn:new:{number}> {predicate} {object} }}",
+    "Insert a label": 'INSERT DATA {{ {other} <http://www.w3.org/2000/01/rdf-schema#label> "Name {number}" }}',
+}
+QUERY = "SELECT * {{ APPROX TOP 10 MIN 0 {{ {other} {predicate} ?x }} }}"
+
+
+def cases(folder: Path) -> Iterator[dict[str, object]]:
+    """A stored fact, and another subject of its predicate."""
+    saved, rng = Saved.read(serving_model(folder).path), np.random.default_rng(0)
+    facts = saved.graph.facts()
+    for number, fact in enumerate(rng.choice(facts, ROUNDS * len(WRITES), replace=False)):
+        other = saved.vocabulary.entities.terms[rng.choice(facts[facts[:, 1] == fact[1], 0])]
+        terms = zip(("subject", "predicate", "object"), saved.vocabulary.triple(*fact), strict=True)
+        yield {"number": number, "other": other, **dict(terms)}
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    began = time.process_time()
+    work()
+    return 1000 * (time.process_time() - began)
+
+
+def measure(folder: Path) -> Iterator[list[str]]:
+    drawn = list(cases(folder))
+    with boxql.open(folder) as database:
+
+        def predict(case: dict[str, object]) -> None:
+            list(database.query(QUERY.format(**case)))
+
+        for name, update in WRITES.items():
+            times = []
+            for case in (drawn.pop() for _ in range(ROUNDS)):
+                steps = partial(database.update, update.format(**case)), partial(predict, case), partial(predict, case)
+                times.append([*map(milliseconds, steps)])
+            write, after, alone = map(median, zip(*times, strict=True))
+            yield [name, f"{write:.1f}", f"{after:.1f}", f"{alone:.1f}", f"{(write + after) / (write + alone):.1f}"]
+
+
+def main(source: str) -> None:
+    torch.set_num_threads(1)
+    keep_freed_memory()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = shutil.copytree(source, Path(scratch) / "data")
+        columns = ["Write", "Its time, ms", "The next prediction, ms", "A prediction alone, ms", "Ratio of the sums"]
+        print_table("A write and the next prediction", columns, measure(folder))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
