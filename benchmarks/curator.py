@@ -1,16 +1,21 @@
 """Whether verdicts make the next suggestions better.
 
-A simulated curator judges the first suggestions: one is true if the judge hid it. The table gives the share of true
-rows among as many that come next: as they stood, at once after the verdicts, and after the model has learned them.
+A simulated curator judges the list from its top, to several depths. A suggestion is true if the judge hid it. Each row
+is about the suggestions that come next: the share that is true, and in brackets the mean squared error of their
+confidences. Training again changes a model by chance too, so a model that has learned the verdicts is set against one
+that was trained as often with none.
 """
 
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
+from statistics import fmean
 
 import boxql
-from benchmarks.judged import Fact, Judged, arguments, n_triples
+from benchmarks.judged import Judged, arguments
 from benchmarks.tables import print_table
 from boxql.database import Database
 from boxql.model.options import TrainingOptions
@@ -18,42 +23,77 @@ from boxql.model.train import train
 from boxql.store.snapshot import newest
 from boxql.store.verdicts import ACCEPTED, REJECTED
 
-ROWS = 200
+NEXT, DEPTHS = 200, (200, 400)
 SPLITS = ("museum-pairs-0.01", "nomisma-pairs-0.01", "unesco-pairs-0.01", "aifb", "codex-s")
+COLUMNS = ["Split", "Judged", "True", "No verdicts", "At once", "Re-embedded: no verdicts", "Re-embedded: verdicts"]
+# With nothing changed there would be no re-embedding. This verdict is on no term of the graph.
+IDLE = "<urn:idle:a> <urn:idle:b> <urn:idle:c> .\n"
+
+Rows = dict[str, float]
+"""Confidences, by the lines that N-Triples gives their facts."""
 
 
-def suggested(db: Database, top: int) -> list[Fact]:
+def suggested(db: Database, top: int) -> Rows:
     """The judge hides no literal, so it cannot tell of those."""
-    rows = [(row[0].n3(), row[1].n3(), row[2].n3()) for row in db.suggest(top=10 * top, min=0)]
-    return [fact for fact in rows if not fact[2].startswith('"')][:top]
+    rows = (
+        (" ".join(term.n3() for term in row[:3]) + " .\n", float(row[3]))
+        for row in db.suggest(top=5 * top, min=0)
+        if not row[2].n3().startswith('"')
+    )
+    return dict(islice(rows, top))
 
 
-def curate(folder: Path, hidden: set[str]) -> list[str]:
-    def precision(facts: Iterable[Fact]) -> str:
-        return f"{sum(n_triples([fact]) in hidden for fact in facts) / ROWS:.3f}"
-
-    with boxql.open(folder) as db:
-        rows = suggested(db, 2 * ROWS)
-        for graph, true in ((ACCEPTED, True), (REJECTED, False)):
-            facts = n_triples(fact for fact in rows[:ROWS] if (n_triples([fact]) in hidden) == true)
-            db.update(f"INSERT DATA {{ GRAPH {graph} {{ {facts} }} }}")
-        at_once = suggested(db, ROWS)
-        train(folder, newest(folder), TrainingOptions.read(folder), resume=True)
-        return [*map(precision, (rows[:ROWS], rows[ROWS:], at_once, suggested(db, ROWS)))]
+def judge(db: Database, facts: list[str], true: set[str]) -> None:
+    for graph, accepted in ((ACCEPTED, True), (REJECTED, False)):
+        db.update(f"INSERT DATA {{ GRAPH {graph} {{ {''.join(f for f in facts if (f in true) == accepted)} }} }}")
 
 
-def measure(judged: Judged) -> list[str]:
-    with tempfile.TemporaryDirectory() as scratch, (judged.tasks / "hidden.nt").open(encoding="utf-8") as hidden:
-        return [judged.name, *curate(shutil.copytree(judged.folder, Path(scratch, "db")), set(hidden))]
+def re_embed(db: Database) -> None:
+    train(db.folder, newest(db.folder), TrainingOptions.read(db.folder), resume=True)
+
+
+@contextmanager
+def copy_of(judged: Judged) -> Iterator[Database]:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        boxql.open(shutil.copytree(judged.folder, Path(scratch, "db"))) as db,
+    ):
+        yield db
+
+
+def measure(judged: Judged, depths: list[int]) -> Iterator[list[object]]:
+    with (judged.tasks / "hidden.nt").open(encoding="utf-8") as hidden:
+        true = set(hidden)
+
+    def score(rows: Rows, seen: list[str]) -> str:
+        coming = [fact for fact in rows if fact not in seen][:NEXT]
+        return f"{fmean(f in true for f in coming):.3f} ({fmean((rows[f] - (f in true)) ** 2 for f in coming):.3f})"
+
+    with copy_of(judged) as db:
+        first = suggested(db, max(depths) + NEXT)
+        judge(db, [IDLE], true)
+        re_embed(db)
+        again = suggested(db, max(depths) + NEXT)
+    for depth in depths:
+        seen = [*first][:depth]
+        with copy_of(judged) as db:
+            judge(db, seen, true)
+            at_once = suggested(db, NEXT)
+            re_embed(db)
+            lists = first, at_once, again, suggested(db, NEXT)
+        name = judged.name + (f", seed {judged.seed}" if judged.seed else "")
+        yield [name, depth, f"{fmean(fact in true for fact in seen):.3f}", *(score(rows, seen) for rows in lists)]
 
 
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("splits", nargs="*", default=SPLITS)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0], help="tune with others than are reported")
+    parser.add_argument("--depths", type=int, nargs="+", default=DEPTHS, help="how many suggestions are judged")
     given = parser.parse_intermixed_args()
-    columns = ["Split", f"The first {ROWS}", "The next, with no verdicts", "At once", "After re-embedding"]
+    graphs = (Judged(given.shared, given.work, name, seed) for name in given.splits for seed in given.seeds)
     print_table(
-        "Share of true rows", columns, (measure(Judged(given.shared, given.work, name)) for name in given.splits)
+        f"The next {NEXT} suggestions", COLUMNS, (row for graph in graphs for row in measure(graph, given.depths))
     )
 
 

@@ -33,7 +33,7 @@ from boxql.model.methods import untrained_boxes
 from boxql.model.options import Progress, TrainingOptions
 from boxql.model.rulings import rulings_of
 from boxql.model.text_model import TextModel
-from boxql.model.verdicts import in_data, less, rejected_facts
+from boxql.model.verdicts import in_data, judged_facts, less, rejected_facts
 from boxql.model.vocabulary import Vocabulary
 from boxql.store.folder import disk_errors
 from boxql.store.snapshot import Snapshot
@@ -83,7 +83,8 @@ class TrainingData:
         holdout = Holdout.of(self.graph, self.chosen)
         origin = self.start or partial(untrained_boxes, options.method, self.vocabulary.predicates.ids.get(TYPE))
         how = Options(options.seed, device(options.device), self.missing_odds, processes)
-        return Run(holdout, self.text, how, origin, partial(rulings_of, snapshot, options.learns_from, self.vocabulary))
+        rulings = partial(rulings_of, snapshot, options.learns_from, self.vocabulary)
+        return Run(holdout, self.text, how, origin, rulings, judged=judged_facts(snapshot, self.vocabulary))
 
 
 def train(

@@ -3,20 +3,30 @@
 from dataclasses import replace
 
 import numpy as np
+from pyoxigraph import NamedNode
 
 from boxql.embed.graph import Graph, Ids, among
 from boxql.embed.predict.link_predictor import LinkPredictor
 from boxql.embed.predict.rulings import Listed
-from boxql.embed.predict.verdicts import Correction, Verdicts
+from boxql.embed.predict.verdicts import Correction, Judged, Verdicts
 from boxql.model.vocabulary import Vocabulary
 from boxql.store.snapshot import Snapshot
 from boxql.store.verdicts import ACCEPTED, REJECTED
 
 
 def rejected_facts(snapshot: Snapshot, vocabulary: Vocabulary) -> Ids:
+    return _facts_in(REJECTED, snapshot, vocabulary)
+
+
+def judged_facts(snapshot: Snapshot, vocabulary: Vocabulary) -> Judged:
+    rejected = rejected_facts(snapshot, vocabulary)
+    return Judged(less(_facts_in(ACCEPTED, snapshot, vocabulary), rejected), rejected)
+
+
+def _facts_in(graph: NamedNode, snapshot: Snapshot, vocabulary: Vocabulary) -> Ids:
     """Those whose terms have ids. No other could be predicted."""
     entity, predicate = vocabulary.entities.ids.get, vocabulary.predicates.ids.get
-    quads = snapshot.store.quads_for_pattern(None, None, None, REJECTED)
+    quads = snapshot.store.quads_for_pattern(None, None, None, graph)
     rows = [(entity(quad.subject, -1), predicate(quad.predicate, -1), entity(quad.object, -1)) for quad in quads]  # type: ignore[arg-type]
     facts = np.array(rows, np.int64).reshape(-1, 3)
     return facts.compress((facts >= 0).all(1), 0)
@@ -46,10 +56,11 @@ def heeding(links: LinkPredictor, accepted: Ids, rejected: Ids, stored: Ids, del
     plain, is_kept = replace(links, rulings=()), among(accepted, stored)
     # A patch deletes the stored facts that were rejected, which must not undo what they taught.
     wrong = rejected[among(rejected, np.concatenate([stored, deleted]))]
+    kept = accepted[is_kept]
     verdicts = Verdicts(
         accepted,
         graph(accepted[~is_kept]),
-        Correction(plain.confidence, plain.reasons, True, accepted, rejected),
-        Correction(lambda facts: 1 - plain.soundness(facts), plain.reasons, False, wrong, accepted[is_kept]),
+        Correction(links.graph, plain.confidence, plain.reasons, True, accepted, rejected),
+        Correction(links.graph, lambda some: 1 - plain.soundness(some), plain.reasons, False, wrong, kept),
     )
     return replace(links, rulings=[Listed(graph(accepted), True, "it was accepted"), *links.rulings], verdicts=verdicts)

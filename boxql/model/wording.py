@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pyoxigraph import Literal, NamedNode, Triple
 
 from boxql.embed.evidence.source import Name, Phrase, Reason
-from boxql.embed.predict.verdicts import cited, rule_of
+from boxql.embed.predict.verdicts import cited
 from boxql.embed.text import WORD
 from boxql.model import tokens
 from boxql.model.contents import tokens_of_literals
@@ -59,8 +59,8 @@ class Wording:
     def case(self, reasons: Sequence[Reason]) -> Case:
         return Case(tuple(map(self._told, cited(reasons))))
 
-    def group(self, predicate: int, reasons: Sequence[Reason], *, supports: bool) -> str:
-        return self.title(predicate) + (self.phrase(rule_of(reasons, supports=supports)) or OTHERS[supports])
+    def group(self, predicate: int, rule: Phrase, *, supports: bool) -> str:
+        return self.title(predicate) + (self.phrase(rule) or OTHERS[supports])
 
     def title(self, predicate: int) -> str:
         """How the names of a predicate's groups begin."""

@@ -2,8 +2,11 @@
 
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 
+import numpy as np
 import pytest
+from pyoxigraph import NamedNode
 from rdflib import RDF, Namespace
 
 import boxql
@@ -11,7 +14,10 @@ from boxql.answer.lists.evidence import evidence
 from boxql.answer.lists.listing import AUDIT, Listing
 from boxql.answer.lists.pages import Lists
 from boxql.answer.predictor import Predictors
+from boxql.embed.evidence.source import Name, Reason
+from boxql.embed.graph import Graph
 from boxql.embed.predict.link_predictor import ENTAILED
+from boxql.embed.predict.verdicts import group_of
 from boxql.errors import InvalidInput, NotReady
 from boxql.model.card import current_model
 from boxql.model.files import Saved
@@ -225,6 +231,32 @@ def test_verdicts_outlast_training_which_learns_the_accepted_facts_and_not_the_r
     assert 0 < confidence(db, withdrawn) < ENTAILED
     judge(db, REJECTED, THRILLER, verb="DELETE")
     assert THRILLER in facts(db.audit(entity=":film1", max=1))
+
+
+def test_the_next_model_learns_from_verdicts_which_facts_are_false(db):
+    def of_the_model_alone(some):
+        predictor = Predictors(db.folder).at(newest(db.folder), None)
+        subjects, predicates, objects = ([NamedNode(str(term)) for term in terms] for terms in zip(*some, strict=True))
+        ids = np.c_[predictor.entities(subjects), predictor.predicates(predicates), predictor.entities(objects)]
+        return replace(predictor.search.links, verdicts=None).confidence(ids).mean()
+
+    genres, citizens = ([*facts(db.suggest(predicate=name, min=0, top=10))] for name in (":genre", ":citizenOf"))
+    before = of_the_model_alone(genres[1::2]), of_the_model_alone(citizens[1::2])
+    judge(db, REJECTED, *genres[::2])
+    judge(db, ACCEPTED, *citizens[::2])
+    train(db.folder, newest(db.folder), TrainingOptions.read(db.folder), resume=True)
+    assert of_the_model_alone(genres[1::2]) < 0.7 * before[0]
+    assert of_the_model_alone(citizens[1::2]) > 0.7 * before[1]
+
+
+def test_a_group_names_only_common_entities_so_that_like_rules_share_one():
+    hub, graph = 0, Graph.of(np.array([(n, 0, 0) for n in range(1, 1000)]), 1000, 1)
+
+    def group(*parts):
+        return group_of([Reason(True, 0.9, (), parts)], graph, supports=True)
+
+    assert group(Name("entity", 1), Name("entity", hub)) == ("X", Name("entity", hub))
+    assert group(Name("word", 7), Name("entity", 1)) == group(Name("word", 8), Name("entity", 2))
 
 
 def test_a_list_that_is_paused_at_every_step_comes_out_the_same(flawed_folder, monkeypatch):

@@ -13,6 +13,7 @@ from boxql.answer.lists.shortlist import TOUCHED, Listener, Shortlist, about
 from boxql.answer.predictor import Predictor, Predictors
 from boxql.embed.graph import Flags, Floats, Ids, among, distinct
 from boxql.embed.predict.link_predictor import ENTAILED
+from boxql.embed.predict.verdicts import group_of
 from boxql.errors import LimitExceeded
 from boxql.model.options import Progress
 from boxql.store.names import with_common
@@ -143,11 +144,12 @@ def _descriptions(shortlist: Shortlist, facts: Ids, progress: Listener) -> Itera
 
 def _described(kind: Kind, predictor: Predictor, facts: Ids) -> list[tuple[str, ...]]:
     """The cells from `evidence` on."""
-    wording, reasons = predictor.wording, kind.links.reasons(facts)
-    pairs = zip(facts[:, 1].tolist(), reasons, strict=True)
+    wording, reasons, supports = predictor.wording, kind.links.reasons(facts), isinstance(kind, Missing)
+    groups = (group_of(own, kind.links.graph, supports=supports) for own in reasons)
+    pairs = zip(facts[:, 1].tolist(), groups, strict=True)
     columns: list[list[Any]] = [
         [Literal(wording.case(own).in_full()) for own in reasons],
-        [Literal(wording.group(predicate, own, supports=isinstance(kind, Missing))) for predicate, own in pairs],
+        [Literal(wording.group(predicate, group, supports=supports)) for predicate, group in pairs],
     ]
     if isinstance(kind, Wrong):
         columns.append(

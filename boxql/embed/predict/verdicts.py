@@ -2,25 +2,29 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
-from boxql.embed.evidence.source import Phrase, Reason
+from boxql.embed.evidence.source import Name, Phrase, Reason
 from boxql.embed.graph import Flags, Floats, Graph, Ids
 
 # How many reasons are given for a fact, how strong the first must be, and the others beside the first.
 REASONS, WEAKEST, STRONG = 2, 0.03, 0.5
 # Only the part of a chance above this moves. Most candidates lie below, and finding a fact's group is slow.
 FLOOR = 0.02
-# Before any verdict, the standard deviation of the error in log-odds that the facts of a predicate share, and of the
-# further error that those of a group share.
-SPREADS = (0.7, 2.0)
+# An entity is named in a group if it has this share of the links, and this many. Else most groups would have one row.
+COMMON, FEWEST_LINKS = 0.005, 40
+# Before any verdict, the standard deviation of the error in log-odds that facts share: by their predicate, by their
+# group, by their very rule, and by the rule that speaks for the other side.
+SPREADS = np.array([0.7, 1.4, 1.0, 1.0])
 # No more of a predicate's verdicts are weighed, since that is done anew after each write.
 MOST_VERDICTS = 2000
-# Enough for the shifts to settle. Each round moves one by 1 at the most, since Newton's method overshoots from afar.
-ROUNDS = 20
+
+Kin = tuple[tuple[int, Phrase], ...]
+"""What a fact may share with others of its predicate, each with its place in `SPREADS`."""
 
 
 def cited(reasons: Sequence[Reason]) -> list[Reason]:
@@ -32,51 +36,66 @@ def cited(reasons: Sequence[Reason]) -> list[Reason]:
     return support + [reason for reason in reasons if not reason.supports][:1]
 
 
-def rule_of(reasons: Sequence[Reason], *, supports: bool) -> Phrase:
-    """With its predicate, this makes a fact's *group*: what the first cited reason on one side has in general."""
+def group_of(reasons: Sequence[Reason], graph: Graph, *, supports: bool) -> Phrase:
+    """With its predicate, this is a fact's *group*: its rule on one side, with X and Y in place of rare entities."""
+    letters, common = iter("XYZ"), max(COMMON * len(graph.neighbour) / 2, FEWEST_LINKS)
+
+    def widened(part: object) -> object:
+        if isinstance(part, Name) and part.kind == "entity":
+            start, stop = graph.first_edge[graph.first_slot[part.number : part.number + 2]]
+            return part if stop - start >= common else next(letters, "…")
+        return "a certain word" if isinstance(part, Name) and part.kind == "word" else part
+
+    return tuple(map(widened, _rule_of(reasons, supports=supports)))
+
+
+def _rule_of(reasons: Sequence[Reason], *, supports: bool) -> Phrase:
     return next((reason.rule for reason in cited(reasons) if reason.supports == supports), ())
 
 
-class Shifts(NamedTuple):
-    """In log-odds, for one predicate."""
+def _fitted(log_odds: Floats, true: Flags, kin: Sequence[Kin]) -> dict[Hashable, float]:
+    """The likeliest shift in log-odds for each kinship, as in logistic regression with random intercepts."""
+    from scipy.optimize import minimize
 
-    shared: float
-    of_groups: dict[Hashable, float]
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(chain(*kin)))}
+    if not numbers:
+        return {}
+    columns, spreads = (
+        np.array([[numbers[key] for key in own] for own in kin]),
+        SPREADS[[level for level, _ in numbers]],
+    )
 
-    @classmethod
-    def fitted(cls, log_odds: Floats, true: Flags, groups: Sequence[Hashable]) -> "Shifts":
-        """The likeliest, as in logistic regression with random intercepts."""
-        numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}
-        levels = np.zeros(len(groups), int), np.array([numbers[group] for group in groups], int)
-        shifts = np.zeros(1), np.zeros(len(numbers))
-        for _ in range(ROUNDS):
-            for level, shift, spread in zip(levels, shifts, SPREADS, strict=True):
-                p = expit(log_odds + shifts[0] + shifts[1][levels[1]])
-                slope = np.bincount(level, true - p, len(shift)) - shift / spread**2
-                shift += (slope / (np.bincount(level, p * (1 - p), len(shift)) + 1 / spread**2)).clip(-1, 1)
-        return cls(float(shifts[0][0]), dict(zip(numbers, shifts[1].tolist(), strict=True)))
+    def cost(errors: Floats) -> tuple[float, Floats]:
+        """With its gradient. The errors are in standard deviations."""
+        shifted = log_odds + (spreads * errors)[columns].sum(1)
+        slopes = np.bincount(columns.ravel(), (expit(shifted) - true).repeat(len(SPREADS)))
+        return (np.logaddexp(0, shifted) - true * shifted).sum() + errors @ errors / 2, spreads * slopes + errors
+
+    errors = minimize(cost, np.zeros(len(numbers)), jac=True, method="L-BFGS-B").x
+    return dict(zip(numbers, (spreads * errors).tolist(), strict=True))
 
 
 @dataclass(frozen=True)
 class Correction:
     """Of the chance that a fact is a *find*: that it is missing, or else that it is wrong."""
 
+    graph: Graph
     chance: Callable[[Ids], Floats]  # by the model alone
     reasons: Callable[[Ids], list[list[Reason]]]
     supports: bool  # the side of the reasons that make a find's group
     finds: Ids
     others: Ids  # the facts that were judged to be none
-    _shifts: dict[int, Shifts] = field(default_factory=dict)
+    _shifts: dict[int, dict[Hashable, float]] = field(default_factory=dict)
 
     def shifted(self, facts: Ids, chances: Floats) -> Floats:
         found, judged = chances.copy(), np.r_[self.finds[:, 1], self.others[:, 1]]
         rows = np.flatnonzero((chances > FLOOR) & (chances < 1) & np.isin(facts[:, 1], judged))
-        pairs = zip(map(self._shifts_of, facts[rows, 1].tolist()), self._groups(facts[rows]), strict=True)
-        moves = [own.shared + own.of_groups.get(group, 0) for own, group in pairs]
+        pairs = zip(map(self._shifts_of, facts[rows, 1].tolist()), self._kin(facts[rows]), strict=True)
+        moves = [sum(shifts.get(key, 0) for key in kin) for shifts, kin in pairs]
         found[rows] = FLOOR + (1 - FLOOR) * expit(_log_odds(chances[rows]) + moves)
         return found
 
-    def _shifts_of(self, predicate: int) -> Shifts:
+    def _shifts_of(self, predicate: int) -> dict[Hashable, float]:
         if predicate not in self._shifts:
             finds, others = (facts[facts[:, 1] == predicate] for facts in (self.finds, self.others))
             facts = np.concatenate([finds, others])
@@ -84,11 +103,22 @@ class Correction:
             chances = self.chance(facts[rows])
             telling = (chances > FLOOR) & (chances < 1)
             rows, log_odds = rows[telling], _log_odds(chances[telling])
-            self._shifts[predicate] = Shifts.fitted(log_odds, rows < len(finds), self._groups(facts[rows]))
+            self._shifts[predicate] = _fitted(log_odds, rows < len(finds), self._kin(facts[rows]))
         return self._shifts[predicate]
 
-    def _groups(self, facts: Ids) -> list[Phrase]:
-        return [rule_of(reasons, supports=self.supports) for reasons in self.reasons(facts)] if len(facts) else []
+    def _kin(self, facts: Ids) -> list[Kin]:
+        def kin(reasons: Sequence[Reason]) -> Kin:
+            rules = (_rule_of(reasons, supports=side) for side in (self.supports, not self.supports))
+            return tuple(enumerate([(), group_of(reasons, self.graph, supports=self.supports), *rules]))
+
+        return [*map(kin, self.reasons(facts))] if len(facts) else []
+
+
+class Judged(NamedTuple):
+    """No fact is in both."""
+
+    accepted: Ids
+    rejected: Ids
 
 
 class Verdicts(NamedTuple):

@@ -31,6 +31,7 @@ from boxql.embed.train.loop import fit_network
 from boxql.embed.train.ranker_data import Sampler, Shortlists
 from boxql.embed.train.run import Run
 from boxql.embed.train.split import FEWEST, choose_entities, without
+from boxql.embed.train.verdict_loss import verdict_loss
 
 # Open questions for each held-out fact, and the most.
 OPEN_PER_HELD, MOST_OPEN = 4, 24_000
@@ -115,12 +116,12 @@ def _unlinked(run: Run, new: Ids) -> Iterator[LinkPredictor]:
 
 
 def fit_ranker(run: Run, stage: Stage) -> None:
-    ranker, lists = run.learned.ranker, run.shortlists
+    ranker, lists, of_verdicts = run.learned.ranker, run.shortlists, verdict_loss(run)
     if not run.start:
         ranker.standardize(lists.features[:2048][lists.weight[:2048] > 0])
 
     def loss(rows: torch.Tensor) -> torch.Tensor:
-        return ranker_loss.loss(ranker, taken(lists, rows), run.held_share)
+        return ranker_loss.loss(ranker, taken(lists, rows), run.held_share) + of_verdicts()
 
     steps = max(FEWEST_STEPS, EPOCHS * len(lists.weight) / BATCH) * run.effort**0.5
     fit_network(ranker, loss, len(lists.weight), BATCH, stage.steps(steps, FEWEST_STEPS // 2), RATE * run.effort**0.5)

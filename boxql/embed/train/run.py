@@ -11,6 +11,7 @@ from boxql.embed.boxes.model import BoxModel
 from boxql.embed.graph import Floats, Graph, Ids, directed
 from boxql.embed.learned import Learned
 from boxql.embed.predict.rulings import Ruling
+from boxql.embed.predict.verdicts import Judged
 from boxql.embed.queries import Examples
 from boxql.embed.ranks import fact_questions
 from boxql.embed.text import Text
@@ -52,6 +53,7 @@ class Run:
     origin: Origin
     rulings: Callable[[Graph], Sequence[Ruling]] = lambda graph: ()
     keep_probe: Callable[[BoxModel], None] = lambda probe: None  # before the last stage trains it further
+    judged: Judged | None = None  # by curators
 
     # The stages fill these in, in this order.
     probe: BoxModel = field(init=False)  # boxes that have not seen the held-out facts

@@ -2,6 +2,9 @@
 
 import { html } from "./dom.js";
 
+// Facts that are entailed or accepted come first, and are no news.
+export const SETTLED = { from: 0.998, most: 100 };
+
 /** Rounding must not make a guess certain, or impossible. */
 export const percent = (confidence) => `${confidence < 0.005 ? "<1" : Math.min(99, Math.round(100 * confidence))}%`;
 

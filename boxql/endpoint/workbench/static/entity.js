@@ -1,5 +1,6 @@
 // An entity's page: the facts that it probably lacks, those that are probably wrong, and the stored ones.
 
+import { SETTLED } from "./confidence.js";
 import { empty, figure, fill, html, later, note } from "./dom.js";
 import { facts, list, select } from "./endpoint.js";
 import { isBlank, learnNames, nameOf } from "./names.js";
@@ -11,8 +12,6 @@ import { table } from "./table.js";
 import { factOf, isWebAddress, termText } from "./terms.js";
 
 const GUESSES = { top: 10, min: 0.05 };
-// Facts that are entailed or accepted come first, and are no news.
-const SETTLED = { from: 0.998, most: 100 };
 const FACT = ["subject", "predicate", "object"];
 
 /** `signal` ends the wait for a model. */

@@ -62,6 +62,6 @@ function progress({ stage, done }) {
   const left = seconds < 90 ? counted(seconds, "second") : counted(Math.round(seconds / 60), "minute");
   return [
     html("progress", { value: done, "aria-label": "Training" }),
-    html("p", {}, `${Math.round(100 * done)}%: ${stage}`, gained >= PACE_AFTER && `, about ${left} left`),
+    html("p", {}, `Training, ${Math.round(100 * done)}%: ${stage}`, gained >= PACE_AFTER && `, about ${left} left`),
   ];
 }

@@ -1,10 +1,12 @@
 // A picture of one branch of a query DAG. What is given is on the left, and what is asked for on the right.
+// On a phone it runs from top to bottom.
 
 import { clipped, html, svg } from "../dom.js";
 import { nameOf } from "../names.js";
 
 const NODE = { width: 156, height: 36, letters: 20 };
 const STEP = { x: 316, y: 108 };
+const PHONE = matchMedia("(width < 40rem)");
 // How far apart the edges between the same two nodes bend.
 const BEND = 64;
 
@@ -15,6 +17,7 @@ export function dagView({ edges, targets }, supplied) {
     slot.startsWith("<") || supplied.includes(slot) ? "anchor" : targets.includes(slot) ? "target" : "middle";
   const slots = [...new Set(edges.flatMap(({ subject, object }) => [object, subject]))];
   const places = layOut(edges, [...slots.filter((slot) => kindOf(slot) === "target").reverse(), ...slots]);
+  if (PHONE.matches) for (const [slot, place] of places) places.set(slot, upright(place));
   const curves = edges.map((edge) => curve(edge, edges, places));
 
   const points = [...places.values(), ...curves.map(({ middle }) => middle)];
@@ -50,6 +53,8 @@ function layOut(edges, roots) {
   for (const root of roots) if (!places.has(root)) place(root, 0);
   return places;
 }
+
+const upright = ({ x, y }) => ({ x: (y / STEP.y) * (NODE.width + 12), y: (x / STEP.x) * STEP.y });
 
 /** The path of an edge, and the place and heading of its middle. */
 function curve(edge, edges, places) {

@@ -1,5 +1,6 @@
 // Example queries, made from the graph's own predicates and entities.
 
+import { SETTLED } from "../confidence.js";
 import { clipped } from "../dom.js";
 import { glance, select, stored, UNION } from "../endpoint.js";
 import { learnNames, nameOf, spoken } from "../names.js";
@@ -89,9 +90,10 @@ async function suggestedLead() {
 async function leadFor(predicate, guessing) {
   const subjects = `{ SELECT DISTINCT ?subject { ?subject <${predicate}> [] } LIMIT ${SAMPLE / FEW} }`;
   const few = withFewAnswers(`${subjects} BIND(<${predicate}> AS ?predicate) FILTER(isIRI(?subject))`, anchors());
-  const block = `APPROX TOP 1 { ?subject <${predicate}> ?answer } FILTER(?confidence < 1)`;
+  const block = `APPROX TOP ${SETTLED.most} { ?subject <${predicate}> ?answer }`;
+  const surest = `SELECT * { { ${few} } ${block} FILTER(?confidence < ${SETTLED.from}) } ORDER BY DESC(?confidence)`;
   // A model that is too slow or damaged only makes the examples plainer.
-  const [guess] = guessing ? await select(`SELECT * { { ${few} } ${block} }`).catch(() => []) : [];
+  const [guess] = guessing ? await select(`${surest} LIMIT 1`).catch(() => []) : [];
   const row = guess ?? (await stored(few))[0];
   return row && { predicate, subject: row.subject.value, confidence: guess ? Number(guess.confidence.value) : 0 };
 }

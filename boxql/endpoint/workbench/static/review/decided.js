@@ -25,14 +25,10 @@ export function decidedView(signal) {
   }
   verdicts.addEventListener("change", follow, { signal });
   const section = (title, content) =>
-    html("section", { class: "card", "aria-label": title }, html("h2", { class: "bar" }, title), content);
+    html("section", { class: "card decided", "aria-label": title }, html("h2", { class: "bar" }, title), content);
   return [
-    html(
-      "div",
-      { class: "pair" },
-      section("Your verdicts against the confidences", comparison),
-      section("Patch", changes),
-    ),
+    section("Your verdicts against the confidences", comparison),
+    section("Patch", changes),
     section("All verdicts", later("Reading…", verdicts.load().then(listView))),
   ];
 }

@@ -150,7 +150,9 @@ export class Queue {
         html("button", { class: "quiet", click: () => this.#decide(rows.filter(isOpen), action) }, `${label} these`),
     );
     const href = linkTo({ review: this.#name, ...this.#filters, group: text });
-    const title = html("h2", { dir: "auto" }, html("a", { href, title: "Show all of this group, and no other" }, text));
+    // A line would break after the question mark of a variable.
+    const words = text.split(/(\?\w)/).map((part, at) => (at % 2 ? html("var", {}, part) : part));
+    const title = html("h2", { dir: "auto" }, html("a", { href, title: "Show all of this group, and no other" }, words));
     const head = html("div", { class: "bar" }, title, tally, html("span", { class: "all" }, buttons));
     this.#list.append(html("section", { class: "card", "aria-label": text }, head, items));
     return { rows, items, tally, buttons };
@@ -212,7 +214,7 @@ export class Queue {
         row.element.dataset.state = row.saving ? "saving" : (verdicts.of(row.fact) ?? (row.skipped ? "skip" : ""));
       const open = rows.filter(isOpen).length;
       tally.textContent = open === rows.length ? counted(open, "row") : `${open} of ${rows.length} left`;
-      for (const button of buttons) button.disabled = !open;
+      for (const button of buttons) [button.disabled, button.hidden] = [!open, rows.length === 1];
     }
   }
 
