@@ -11,6 +11,8 @@ from boxql.embed.boxes.from_text import TextBoxes
 from boxql.embed.boxes.growth import Module
 from boxql.embed.boxes.index import BoxIndex
 from boxql.embed.boxes.model import BoxModel
+from boxql.embed.evidence.classifiers import Classifiers
+from boxql.embed.evidence.path_network import PathNetwork
 from boxql.embed.evidence.rule_mining import Rules
 from boxql.embed.learned import Learned
 from boxql.embed.predict import blend
@@ -40,7 +42,9 @@ def restore_learned(tensors: Tensors, boxes: type[BoxModel]) -> Learned:
         restore_arrays(BoxIndex, tensors, "index"),
         restore_arrays(TextBoxes, tensors, "text_boxes") if "text_boxes.token" in tensors else None,
         restore_arrays(Rules, tensors, "rules"),
+        restore_arrays(Classifiers, tensors, "classifiers"),
         restore_arrays(Statistics, tensors, "statistics"),
+        _filled(PathNetwork(len(tensors["path_network.serves"])), tensors, "path_network"),
         _filled(Ranker(len(tensors["ranker.log_missing"]), len(tensors["ranker.mean"])), tensors, "ranker"),
         _filled(Auditor(len(tensors["ranker.log_missing"]), len(tensors["auditor.mean"])), tensors, "auditor"),
         _filled(blend.untrained(), tensors, "blend"),

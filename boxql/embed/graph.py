@@ -316,3 +316,9 @@ def spread(edges: tuple[int, int], most: int) -> range:
     """At most `most` evenly spaced edges of a range. This keeps the work at a hub bounded, and repeatable."""
     start, stop = edges
     return range(start, stop, 1 if stop - start <= most else (stop - start + most - 1) // most)
+
+
+@compiled
+def hashed(key: int, places: int) -> int:
+    """A place in a table whose size is a power of two, by multiplicative hashing."""
+    return key * 0x1E3779B97F4A7C15 >> 40 & places - 1

@@ -15,7 +15,7 @@ from boxql.store.folder import sync, write_atomically
 
 CARD = "card.json"
 # Raise it when the arrays of a model or their meaning change. The server then trains a new model by itself.
-FORMAT = 4
+FORMAT = 5
 OTHER_RELEASE = "The model is from another release of boxql. Run `boxql train`: the RDF and the options are kept"
 
 

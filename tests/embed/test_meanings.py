@@ -20,7 +20,7 @@ def cosines(meanings):
 
 def likeness(graph, meanings):
     text = Text.of(np.zeros((0, 3), np.int32), graph.entities)._replace(meanings=meanings)
-    return Likeness(Material(graph, text, None, None, None, None))
+    return Likeness(Material(graph, text, *[None] * 6))
 
 
 def test_neighbours_follow_new_edited_and_deleted_texts():

@@ -35,6 +35,9 @@ STORED = 8
 DEEPER = 3
 # Votes are a softmax of the scores times this, which is flatter than the boxes' own.
 FLATTER = 0.8
+# An entity with no link lacks all its facts, and a box from text scores low. So it is proposed as if it scored this
+# much more. So many of them are scanned for that, the newest.
+HEAD_START, UNLINKED = 5.0, 4000
 # A cell's codes lie far apart, so each is fetched this many entities before its turn. That halves the time of a scan.
 AHEAD, CACHE_LINE = 16, 64
 
@@ -45,11 +48,15 @@ class BoxFit:
     def __init__(self, material: Material) -> None:
         self._graph, self._model, self._index = material.graph, material.boxes, material.index
         self._present, self._rivals = material.present, material.statistics.commonest
+        self._unlinked = np.flatnonzero(material.present & ~material.graph.linked)[-UNLINKED:]
         self._centres, self._encoder = material.boxes.centres.weight.detach().numpy(), encoder(material.boxes)
 
     def propose(self, sources: Ids, relations: Ids, k: int) -> list[Proposals]:
         queries = self.encode(Queries.one_hop(sources, relations))
         entity, fit = self.nearest(queries, DEEPER * k, stored=self._graph.ranges(sources, relations))
+        if len(self._unlinked):
+            unlinked, own_fit = self.nearest(queries, k // 2, self._unlinked)
+            entity, fit = np.c_[entity, unlinked], np.c_[fit, own_fit + HEAD_START]
         votes = np.exp(FLATTER * (fit - fit.max(1, keepdims=True, initial=-1e30)))
         return [Proposals(entity, votes / (votes.sum(1, keepdims=True) + 1e-30))]
 

@@ -5,6 +5,8 @@ from functools import cached_property
 
 from boxql.embed.boxes.index import BoxIndex
 from boxql.embed.boxes.model import BoxModel
+from boxql.embed.evidence.classifiers import Classifiers
+from boxql.embed.evidence.path_network import PathNetwork
 from boxql.embed.evidence.rule_mining import Rules
 from boxql.embed.graph import Flags, Graph
 from boxql.embed.statistics import Columns, Statistics
@@ -17,6 +19,8 @@ class Material:
     text: Text | None
     statistics: Statistics
     rules: Rules
+    path_network: PathNetwork
+    classifiers: Classifiers
     boxes: BoxModel
     index: BoxIndex
 

@@ -7,17 +7,26 @@ from boxql.embed.evidence.box_fit import BoxFit
 from boxql.embed.evidence.constant_rules import Peers
 from boxql.embed.evidence.likeness import Likeness
 from boxql.embed.evidence.literals import Mentions, SpellingPeers, WordPeers
+from boxql.embed.evidence.long_paths import LongPaths
 from boxql.embed.evidence.material import Material
 from boxql.embed.evidence.path_rules import PathRules
 from boxql.embed.evidence.source import Source
+from boxql.embed.evidence.surroundings import Surroundings
 from boxql.embed.evidence.usage import Usage
 from boxql.embed.text import Text
 
-FROM_LINKS: dict[str, type[Source]] = {"boxes": BoxFit, "paths": PathRules, "peers": Peers, "usage": Usage}
+FROM_LINKS: dict[str, type[Source]] = {
+    "boxes": BoxFit,
+    "paths": PathRules,
+    "peers": Peers,
+    "usage": Usage,
+    "surroundings": Surroundings,
+    "long_paths": LongPaths,
+}
 FROM_TEXT: dict[str, type[Source]] = {"mentions": Mentions, "word_peers": WordPeers, "spelling_peers": SpellingPeers}
 FROM_TEXT_MODEL: dict[str, type[Source]] = {"likeness": Likeness}
-# These have learned the stored facts by heart, and so the auditor does without them.
-REMEMBERING = frozenset({"boxes"})
+# These have learned from the stored facts as they are, and so the auditor does without them.
+REMEMBERING = frozenset({"boxes", "long_paths"})
 
 
 def all_sources(material: Material) -> dict[str, Source]:

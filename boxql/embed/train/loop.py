@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from boxql.embed.budget import Stage
 from boxql.embed.model import Model
-from boxql.embed.predict.network import Network
 from boxql.embed.queries import Examples
 from boxql.embed.train.distributed import Processes
 
@@ -50,7 +49,7 @@ class Trainer:
 
 
 def fit_network(
-    network: Network,
+    network: nn.Module,
     loss: Callable[[Tensor], Tensor],
     rows: int,
     batch: int,

@@ -40,7 +40,9 @@ def missing_odds(graph: Graph, twins: Twins, rng: np.random.Generator) -> Floats
     # A predicate departs from the others, and a graph from the usual, only as far as its own gaps prove.
     at_least, at_most = _at_least(*tries).min(0) * speaks, _at_most(gaps, facts)
     overall = min(overall, max(USUAL, _at_least(gaps, facts)[at_most.argmin()] * speaks[at_most.argmin()]))
-    odds: Floats = np.clip(overall, at_least * (at_least <= USUAL), at_most).clip(min=LEAST)
+    # The fewer the others are, the less they hold back one that has proved to differ.
+    further = (np.minimum(gaps / (facts + 1e-9), USUAL) - at_least) * (at_least > overall) / max(speaks.sum() - 1, 1)
+    odds: Floats = np.clip(overall, (at_least + further) * (at_least <= USUAL), at_most).clip(min=LEAST)
     return odds
 
 

@@ -8,15 +8,18 @@ import numpy as np
 from boxql.embed.boxes.growth import grown, inherit
 from boxql.embed.boxes.index import BoxIndex
 from boxql.embed.budget import Budget, Stage
+from boxql.embed.evidence.path_network import PathNetwork
 from boxql.embed.predict.ranker import Ranker
 from boxql.embed.ranks import ranks
-from boxql.embed.train import auditor_stage, box_stages, ranker_stages
+from boxql.embed.train import auditor_stage, box_stages, path_stage, ranker_stages
 from boxql.embed.train.run import Run, Start
 
 STAGES: tuple[tuple[str, float, Callable[[Run, Stage], None]], ...] = (
-    ("training the boxes", 0.50, box_stages.train_boxes),
+    ("training the boxes", 0.47, box_stages.train_boxes),
     ("sizing the boxes", 0.005, box_stages.size_boxes),
-    ("mining rules", 0.04, ranker_stages.mine_rules),
+    ("mining rules", 0.035, ranker_stages.mine_rules),
+    ("fitting classifiers", 0.015, ranker_stages.fit_classifiers),
+    ("learning long paths", 0.03, path_stage.fit_path_network),
     ("learning to find wrong facts", 0.05, auditor_stage.fit_auditor),
     ("checking the stored facts", 0.02, auditor_stage.find_doubted),
     ("gathering evidence", 0.12, ranker_stages.gather_shortlists),
@@ -45,6 +48,7 @@ def is_worse(run: Run, start: Start) -> bool:
         index=BoxIndex.of(boxes),
         rules=old.rules._replace(first_rule=np.pad(old.rules.first_rule, (0, more), "edge")),
         statistics=run.learned.statistics,
+        path_network=inherit(PathNetwork(graph.relations), old.path_network),
         ranker=inherit(Ranker(graph.relations // 2, len(old.ranker.mean)), old.ranker),
     )
     before = 1 / ranks(ranker_stages.visible_search(run, earlier)[0].scorer, run.validation, run.holdout.full)

@@ -13,7 +13,9 @@ from boxql.embed.boxes.growth import inherit
 from boxql.embed.boxes.index import BoxIndex
 from boxql.embed.budget import Stage
 from boxql.embed.columns import stacked, taken
-from boxql.embed.evidence import rule_mining
+from boxql.embed.evidence import classifiers, rule_mining
+from boxql.embed.evidence.classifiers import Classifiers
+from boxql.embed.evidence.path_network import PathNetwork
 from boxql.embed.evidence.sources import REMEMBERING, available, feature_names
 from boxql.embed.graph import Ids, among
 from boxql.embed.learned import Learned
@@ -54,13 +56,21 @@ def mine_rules(run: Run, stage: Stage) -> None:
     rules = rule_mining.mine(run.holdout.visible, statistics.usual, stage, run.rng)
     names, predicates = feature_names(*available(run.text)), graph.relations // 2
     audited = [name for name in names if name.partition(".")[0] not in REMEMBERING]
-    networks = Ranker(predicates, len(names)), Auditor(predicates, len(audited)), blend.untrained()
-    if start:
-        for new, old in zip(networks, (start.learned.ranker, start.learned.auditor, start.learned.blend), strict=True):
-            inherit(new, old)
-    networks[0].log_missing[:] = torch.tensor(run.options.missing_odds).log()
+    ranker, auditor = Ranker(predicates, len(names)), Auditor(predicates, len(audited))
+    networks = PathNetwork(graph.relations), ranker, auditor, blend.untrained()
+    if old := start and start.learned:
+        for new, trained in zip(networks, (old.path_network, old.ranker, old.auditor, old.blend), strict=True):
+            inherit(new, trained)
+    ranker.log_missing[:] = torch.tensor(run.options.missing_odds).log()
     text_boxes = place_unlinked(run.probe, graph, run.text)
-    run.learned = Learned(run.probe, BoxIndex.of(run.probe), text_boxes, rules, statistics, *networks, run.steps)
+    index = BoxIndex.of(run.probe)
+    run.learned = Learned(run.probe, index, text_boxes, rules, Classifiers.blank(0), statistics, *networks, run.steps)
+
+
+def fit_classifiers(run: Run, stage: Stage) -> None:
+    """On all facts, since each judges an entity as if it had not seen its value."""
+    fitted = classifiers.fit(run.holdout.full, run.learned.statistics, stage, run.rng)
+    run.learned = replace(run.learned, classifiers=fitted)
 
 
 def gather_shortlists(run: Run, stage: Stage) -> None:

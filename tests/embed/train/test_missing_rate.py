@@ -38,6 +38,14 @@ def test_a_predicate_with_gaps_of_its_own_departs_from_a_complete_graph():
     assert (np.delete(odds, MAKER) == LEAST).all()
 
 
+def test_one_complete_predicate_does_not_hold_back_the_only_other():
+    rng, things = np.random.default_rng(0), np.arange(300)
+    kinds = np.c_[np.arange(THINGS), np.full(THINGS, KIND), THINGS + (np.arange(THINGS) < 300)]
+    makers = np.c_[things, np.full(300, MAKER), THINGS + 2 + things % 3][things % 17 > 0]
+    others = np.c_[np.arange(300, THINGS), np.full(THINGS - 300, KIND), np.full(THINGS - 300, THINGS + 9)]
+    assert estimate(np.concatenate([kinds, makers, others]), rng)[MAKER] == pytest.approx(0.06, rel=0.2)
+
+
 def test_a_graph_with_no_regular_part_gets_the_usual_rate():
     rng = np.random.default_rng(0)
     facts = np.unique(
