@@ -1,4 +1,4 @@
-PYTHON ?= $(shell command -v python3.11 || echo python3)
+PYTHON ?= python3.15
 SHARED ?= ../shared
 JUDGED ?= build/judged
 BIN := .venv/bin

@@ -6,14 +6,17 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+lazy from flask import Flask
+lazy from rdflib.query import Result
+
 from boxql.errors import BoxqlError, Notice
+lazy from boxql.answer.engine import EngineSettings
+lazy from boxql.database import Database
+lazy from boxql.endpoint import app
+lazy from boxql.endpoint.settings import Settings
 
 if TYPE_CHECKING:
-    from flask import Flask
     from pandas import DataFrame
-    from rdflib.query import Result
-
-    from boxql.database import Database
 
 __all__ = ["BoxqlError", "Notice", "create_app", "open", "to_pandas"]
 
@@ -28,26 +31,20 @@ def open(
     union_default_graph: bool = False,
     fallback: bool = False,
     allow_service: Sequence[str] = (),
-) -> "Database":
+) -> Database:
     """Opens a data folder, and makes it if there is none. The options are those of `boxql serve`."""
-    from boxql.answer.engine import EngineSettings
-    from boxql.database import Database
-
     settings = EngineSettings(
         union_default_graph=union_default_graph, allow_service=tuple(allow_service), fallback=fallback
     )
     return Database(Path(data), settings)
 
 
-def create_app(data: str | os.PathLike[str] = "boxql-data", **options: Any) -> "Flask":
+def create_app(data: str | os.PathLike[str] = "boxql-data", **options: Any) -> Flask:
     """The endpoint, for a WSGI server with one process and any number of threads. Options are as in `boxql serve`."""
-    from boxql.endpoint import app
-    from boxql.endpoint.settings import Settings
-
     return app.create_app(Settings(Path(data), **{"token": os.environ.get("BOXQL_TOKEN") or None, **options}))
 
 
-def to_pandas(result: "Result") -> "DataFrame":
+def to_pandas(result: Result) -> DataFrame:
     """A result as a table of plain strings, numbers and dates."""
     if not find_spec("pandas"):
         raise BoxqlError("to_pandas needs pandas. Install it with: pip install 'boxql[pandas]'")

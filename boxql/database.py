@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import rdflib
 from rdflib.query import Result
@@ -31,9 +31,8 @@ from boxql.store.files import make_room
 from boxql.store.loading import graph_name, load
 from boxql.store.snapshot import Snapshot, newest
 from boxql.store.writer import Writer
-
-if TYPE_CHECKING:
-    from boxql.answer.lists.pages import Lists
+lazy from boxql.answer.lists.pages import Lists
+lazy from boxql.model.evaluate import evaluate
 
 File = str | os.PathLike[str]
 Filter = str | Iterable[str] | None
@@ -88,8 +87,6 @@ class Database:
         self, *, model: str = "box", progress: Callable[[Progress], None] = lambda _: None, **options: Any
     ) -> dict[str, Any]:
         """What `boxql evaluate --json` prints. Options are as for `train`, but nothing is saved."""
-        from boxql.model.evaluate import evaluate
-
         method = Method(model, **(variant := {name: options.pop(name) for name in VARIANTS if name in options}))
         method.heed(variant)
         report = evaluate(newest(self.folder), method, TrainingOptions.read(self.folder).updated(**options), progress)
@@ -170,8 +167,6 @@ class Database:
         self.close()
 
     def _list(self, listing: Listing, progress: Callable[[Progress], None]) -> Result:
-        from boxql.answer.lists.pages import Lists
-
         with self._turn:
             self._lists = self._lists or Lists()
             page = self._lists.page(self._engine.predictors, self._newest(), listing, progress)

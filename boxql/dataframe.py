@@ -27,7 +27,7 @@ def _plain(term: rdflib.Node | None) -> Any:
     return None if term is None else plain_text(term)
 
 
-def _column(values: list[Any]) -> "pd.Series[Any]":
+def _column(values: list[Any]) -> pd.Series[Any]:
     """Of one type where the values allow it, and else of the values as they are."""
     present = [value for value in values if value is not None]
     kinds = set(map(type, present))

@@ -1,5 +1,5 @@
 # Build from the root of the repository: docker build -f docker/Dockerfile -t boxql .
-FROM python:3.11-slim AS build
+FROM python:3.15-slim AS build
 ENV PIP_NO_CACHE_DIR=1 PATH=/opt/boxql/bin:$PATH
 WORKDIR /src
 COPY constraints.txt ./
@@ -12,7 +12,7 @@ COPY boxql boxql
 RUN pip install --constraint constraints.txt . \
     && boxql update --data /tmp/first "CLEAR DEFAULT"
 
-FROM python:3.11-slim
+FROM python:3.15-slim
 RUN useradd --create-home --uid 1000 boxql && install -d -o boxql -g boxql /data
 COPY --from=build /opt/boxql /opt/boxql
 ENV PATH=/opt/boxql/bin:$PATH BOXQL_DATA=/data BOXQL_HOST=0.0.0.0 BOXQL_PORT=7878

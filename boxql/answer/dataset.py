@@ -85,7 +85,7 @@ class Dataset:
             return cls(some, union=True)
         return cls(union=True, hidden=hidden)
 
-    def listed(self, store: Store) -> "Dataset":
+    def listed(self, store: Store) -> Dataset:
         """The same union, as a list."""
         return Dataset([*_graphs(store, self.hidden)], union=True)
 

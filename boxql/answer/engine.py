@@ -25,11 +25,14 @@ from boxql.grammar.tree import Tree, body, child, children, find, invalid, write
 from boxql.model.options import TrainingOptions
 from boxql.store.snapshot import Snapshot
 from boxql.store.verdicts import VERDICTS
+lazy from boxql.answer.blocks.lowering import Lowering
+lazy from boxql.answer.explain import explanation
+lazy from boxql.answer.predictor import Predictors
+lazy from boxql.answer.trace import Trace
+lazy from boxql.model.card import serving_model
 
-# What only a prediction needs is imported when one is asked for, since a command waits for every import.
 if TYPE_CHECKING:
-    from boxql.answer.blocks.lowering import Lowering, Report
-    from boxql.answer.predictor import Predictors
+    from boxql.answer.blocks.lowering import Report
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Answer:
     notices: tuple[str, ...] = ()
     model: str | None = None
     cacheable: bool = True
-    reports: tuple["Report", ...] = field(default=(), repr=False)
+    reports: tuple[Report, ...] = field(default=(), repr=False)
     trace: str | None = None
 
     @property
@@ -60,10 +63,8 @@ class Engine:
         self.folder, self.settings = folder, settings
 
     @cached_property
-    def predictors(self) -> "Predictors":
+    def predictors(self) -> Predictors:
         """Imports torch, so it is touched only when a block is lowered."""
-        from boxql.answer.predictor import Predictors
-
         return Predictors(self.folder)
 
     def query(self, snapshot: Snapshot, query: Query) -> Answer:
@@ -77,8 +78,6 @@ class Engine:
 
     def explain(self, snapshot: Snapshot, query: Query) -> dict[str, Any]:
         """Runs the query, and tells how it went in place of its results."""
-        from boxql.answer.explain import explanation
-
         start = time.perf_counter()
         answer = self.query(snapshot, query._replace(count_boxes=True))
         told = explanation(answer.results, answer.reports, start)
@@ -142,11 +141,7 @@ class Engine:
             find_fault(tree)
             raise invalid(find(tree, "block")[0], f"with the variables of the hint: {reason(error)}") from None
 
-    def _lower(self, snapshot: Snapshot, query: Query, evaluator: Evaluator, form: Tree) -> "Lowering":
-        from boxql.answer.blocks.lowering import Lowering
-        from boxql.answer.trace import Trace
-        from boxql.model.card import serving_model
-
+    def _lower(self, snapshot: Snapshot, query: Query, evaluator: Evaluator, form: Tree) -> Lowering:
         card = serving_model(self.folder)
         excluded = TrainingOptions.read(self.folder).excluded
         lowering = Lowering(evaluator, partial(self.predictors.at, snapshot), excluded, card.version, query.count_boxes)
@@ -182,7 +177,7 @@ class Engine:
         return stated or OWN_DATASET
 
 
-def _answer(lowering: "Lowering", text: str, *, cacheable: bool) -> Answer:
+def _answer(lowering: Lowering, text: str, *, cacheable: bool) -> Answer:
     notices = dict.fromkeys(notice for report in lowering.reports for notice in report.notices)
     results = lowering.evaluator.run(text)
     return Answer(results, tuple(notices), lowering.model, cacheable, tuple(lowering.reports))

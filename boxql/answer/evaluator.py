@@ -136,7 +136,7 @@ class Evaluator:
         """A pattern with exactly these solutions. A sub-SELECT is joined by hash; bare VALUES by scanning."""
         if not (rows and variables):
             return f"VALUES ({' '.join(variables)}) {{ {self._mark('() ' * len(rows), is_full=True)} }}"
-        heads, names, columns = zip(*map(self._column, variables, zip(*rows, strict=True)), strict=True)
+        heads, names, columns = zip(*map(self._column, variables, zip(*rows, strict=True), strict=True), strict=True)
         data = ") (".join(map(" ".join, zip(*columns, strict=True)))
         mark = self._mark(f"({data})", is_full="UNDEF" not in data)
         return f"{{ SELECT {' '.join(heads)} {{ VALUES ({' '.join(names)}) {{ {mark} }} }} }}"

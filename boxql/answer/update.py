@@ -30,6 +30,7 @@ from boxql.store.loading import load
 from boxql.store.terms import Graph
 from boxql.store.transaction import RDFLIB_DEFAULT, Transaction
 from boxql.store.verdicts import VERDICTS
+lazy from boxql.answer.download import downloaded
 
 
 def update(transaction: Transaction, engine: Engine, request: Query) -> list[str]:
@@ -193,8 +194,6 @@ def _ground(clause: Tree) -> Tree:
 
 
 def _load(transaction: Transaction, operation: Tree, allowed: Collection[str]) -> Iterable[str]:
-    from boxql.answer.download import downloaded  # An HTTP client takes a while to import.
-
     address, *graph = map(named, leaves(operation, "IRI"))
     try:
         with downloaded(address.value, allowed) as source:

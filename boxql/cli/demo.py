@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import click
+lazy from pyoxigraph import QuerySolutions, RdfFormat, Triple, serialize
 
 from boxql.cli import options
 from boxql.cli.load import load_with_progress
@@ -14,11 +15,18 @@ from boxql.cli.serve import serving
 from boxql.cli.train import train_with_progress
 from boxql.endpoint.settings import Settings, is_loopback
 from boxql.errors import InvalidInput
-
-if TYPE_CHECKING:
-    from pyoxigraph import Triple
-
-    from boxql.answer.engine import Engine
+lazy from boxql.answer.engine import Engine, EngineSettings
+lazy from boxql.answer.lists.listing import AUDIT, Listing
+lazy from boxql.answer.lists.pages import Lists
+lazy from boxql.answer.query import Query
+lazy from boxql.answer.status import folder_status
+lazy from boxql.cli.countries import PREFIXES, spoken, world
+lazy from boxql.cli.results import print_table, short_confidence
+lazy from boxql.endpoint import server
+lazy from boxql.model.options import TrainingOptions
+lazy from boxql.sources.refresh import Sources
+lazy from boxql.store.snapshot import newest
+lazy from boxql.store.writer import Writer
 
 FILE = "countries.ttl"
 GUESSES, AUDITED = 3, 3
@@ -49,11 +57,6 @@ def demo(data: Path, serve: bool, **given: Any) -> None:
     Example:
       boxql demo --port 8080
     """
-    from boxql.answer.engine import Engine, EngineSettings
-    from boxql.answer.status import folder_status
-    from boxql.cli.countries import spoken, world
-    from boxql.model.options import TrainingOptions
-
     token = os.environ.get("BOXQL_TOKEN") or None
     # Beyond loopback, verdicts would need a token.
     settings = Settings(data, **given, fallback=True, review=bool(token) or is_loopback(given["host"]), token=token)
@@ -69,18 +72,10 @@ def demo(data: Path, serve: bool, **given: Any) -> None:
     _report(list(_search(engine, hidden)))
     _report_audit(engine, wrong)
     if serve:
-        from boxql.endpoint import server
-
         server.serve(settings)
 
 
-def _store(folder: Path, facts: list["Triple"]) -> None:
-    from pyoxigraph import RdfFormat, serialize
-
-    from boxql.cli.countries import PREFIXES
-    from boxql.sources.refresh import Sources
-    from boxql.store.writer import Writer
-
+def _store(folder: Path, facts: list[Triple]) -> None:
     with Writer(folder) as writer:
         if writer.triples and not (folder / FILE).exists():
             raise InvalidInput(f"{folder} holds other data. Give the demo a folder of its own with --data.")
@@ -93,13 +88,7 @@ def _question(start: str) -> str:
     return f"  SELECT * {{\n    {block}\n    FILTER(?confidence < 1)\n  }}"
 
 
-def _search(engine: "Engine", hidden: list["Triple"]) -> Iterator[Outcome]:
-    from pyoxigraph import QuerySolutions
-
-    from boxql.answer.query import Query
-    from boxql.cli.countries import spoken
-    from boxql.store.snapshot import newest
-
+def _search(engine: Engine, hidden: list[Triple]) -> Iterator[Outcome]:
     snapshot = newest(engine.folder)
     for fact in hidden:
         guesses = engine.query(snapshot, Query(_question(f"{fact.subject} {fact.predicate}"))).results
@@ -113,8 +102,6 @@ def _search(engine: "Engine", hidden: list["Triple"]) -> Iterator[Outcome]:
 
 
 def _report(outcomes: list[Outcome]) -> None:
-    from boxql.cli.results import print_table, short_confidence
-
     outcomes = sorted(outcomes, key=lambda outcome: -outcome.confidence)
     found = [outcome for outcome in outcomes if outcome.rank]
     click.echo(f"\nEach hidden fact is asked for like this:\n{_question(':France :language')}\n")
@@ -126,15 +113,7 @@ def _report(outcomes: list[Outcome]) -> None:
         click.echo(f"\nThe evidence for the first one:\n{click.wrap_text(found[0].evidence, 78, '  ', '  ')}\n")
 
 
-def _report_audit(engine: "Engine", wrong: "Triple") -> None:
-    from pyoxigraph import Triple
-
-    from boxql.answer.lists.listing import AUDIT, Listing
-    from boxql.answer.lists.pages import Lists
-    from boxql.cli.countries import spoken
-    from boxql.cli.results import print_table, short_confidence
-    from boxql.store.snapshot import newest
-
+def _report_audit(engine: Engine, wrong: Triple) -> None:
     page = Lists().page(engine.predictors, newest(engine.folder), Listing(AUDIT, 1, AUDITED), lambda _: None)
     rows = {
         Triple(row["subject"], row["predicate"], row["object"]): float(row["confidence"].value)

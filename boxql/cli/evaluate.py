@@ -14,6 +14,10 @@ from boxql.cli.terminal import printable, progress_bar, say
 from boxql.cli.train import training_options
 from boxql.embed.method import MODELS, VARIANTS, Method
 from boxql.errors import InvalidInput
+lazy from boxql.cli.report import page, tables
+lazy from boxql.cli.results import print_table
+lazy from boxql.model import evaluate as evaluation
+lazy from boxql.store.snapshot import newest
 
 
 @click.command()
@@ -39,19 +43,13 @@ def evaluate(data: Path, model: str, as_json: bool, report: Path | None, **given
       boxql evaluate --report quality.html
       boxql evaluate --model gqe --budget 60 --json
     """
-    from boxql.store.snapshot import newest
-
     method = Method(model, **(variant := {name: value for name in VARIANTS if (value := given.pop(name))}))
     method.heed(variant)
     snapshot, how = newest(data), training_options(data, {**given, "reset_options": False})
     if report and (report.is_dir() or not os.access(report if report.exists() else report.parent, os.W_OK)):
         raise InvalidInput(f"--report needs a file that can be written, and {report} is not one")
     with progress_bar() as show:
-        from boxql.model import evaluate as evaluation
-
         found = evaluation.evaluate(snapshot, method, how, lambda step: show(step.stage.capitalize(), step.done))
-    from boxql.cli.report import page
-
     try:
         if report:
             report.write_text(page(found), encoding="utf-8")
@@ -62,9 +60,6 @@ def evaluate(data: Path, model: str, as_json: bool, report: Path | None, **given
 
 
 def _print(found: dict[str, Any]) -> None:
-    from boxql.cli.report import tables
-    from boxql.cli.results import print_table
-
     for table in tables(found).values():
         click.echo(table.title)
         print_table(table.columns, table.rows)

@@ -7,6 +7,10 @@ import click
 
 from boxql.cli import options
 from boxql.cli.terminal import say
+lazy from boxql.answer import backup as copying
+lazy from boxql.store import export as writing
+lazy from boxql.store.snapshot import newest
+lazy from boxql.store.source import format_of
 
 
 @click.command()
@@ -22,10 +26,6 @@ def export(file: Path | None, data: Path, format: str | None, graph: str | None)
       boxql export everything.nq.gz
       boxql export --graph urn:boxql:predictions --format ttl
     """
-    from boxql.store import export as writing
-    from boxql.store.snapshot import newest
-    from boxql.store.source import format_of
-
     if file is None or str(file) == "-":
         writing.export(newest(data), sys.stdout.buffer, format_of(Path(), format or "nq", "format"), graph)
     else:
@@ -45,7 +45,5 @@ def backup(target: Path, data: Path) -> None:
     Example:
       boxql backup backups/monday && boxql serve --data backups/monday
     """
-    from boxql.answer import backup as copying
-
     copying.backup(data, target)
     say(f"Copied {data} to {target}")

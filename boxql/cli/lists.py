@@ -11,6 +11,13 @@ from boxql.cli import options
 from boxql.cli.options import option
 from boxql.cli.terminal import notify, progress_bar
 from boxql.errors import NotReady
+lazy from boxql.answer.lists.pages import Lists
+lazy from boxql.answer.predictor import Predictors
+lazy from boxql.cli.results import print_results
+lazy from boxql.endpoint.relay import relay
+lazy from boxql.model.card import serving_model
+lazy from boxql.store.names import with_common
+lazy from boxql.store.snapshot import newest
 
 
 def _listing(name: str, bound_help: str) -> Callable[[Any], Any]:
@@ -63,10 +70,6 @@ def audit(data: Path, format: str | None, **asked: Any) -> None:
 
 
 def _print(data: Path, listing: Listing, format: str | None) -> None:
-    from boxql.cli.results import print_results
-    from boxql.store.names import with_common
-    from boxql.store.snapshot import newest
-
     prefixes = with_common(newest(data).prefixes)
     with progress_bar() as show:
         page = _from_server(data, listing, show) or _made_here(data, listing, show)
@@ -75,8 +78,6 @@ def _print(data: Path, listing: Listing, format: str | None) -> None:
 
 
 def _from_server(data: Path, listing: Listing, show: Callable[[str, float], None]) -> Page | None:
-    from boxql.endpoint.relay import relay
-
     while True:
         try:
             page: Page | None = relay(data, listing)
@@ -87,11 +88,5 @@ def _from_server(data: Path, listing: Listing, show: Callable[[str, float], None
 
 
 def _made_here(data: Path, listing: Listing, show: Callable[[str, float], None]) -> Page:
-    from boxql.model.card import serving_model
-
     serving_model(data)  # Before the slow imports.
-    from boxql.answer.lists.pages import Lists
-    from boxql.answer.predictor import Predictors
-    from boxql.store.snapshot import newest
-
     return Lists().page(Predictors(data), newest(data), listing, lambda progress: show(progress.stage, progress.done))

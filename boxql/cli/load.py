@@ -4,19 +4,20 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from boxql.cli import options
 from boxql.cli.terminal import notify, progress_bar, say
 from boxql.errors import InvalidInput, InvalidRdf
-
-if TYPE_CHECKING:
-    from boxql.sources.loading import Place
-    from boxql.store.commit import LoadOptions
-    from boxql.store.documents import Document
-    from boxql.store.loading import Loaded
+lazy from boxql.sources.address import locate
+lazy from boxql.sources.loading import Place, load_sources
+lazy from boxql.store.commit import LoadOptions
+lazy from boxql.store.documents import Document
+lazy from boxql.store.loading import Loaded
+lazy from boxql.store.source import rdf_files, read_text
+lazy from boxql.store.writer import Writer
 
 # The share of a load that is over when the last byte has been read. Building the indexes is the rest.
 READING = 0.8
@@ -40,34 +41,25 @@ def load(sources: tuple[str, ...], data: Path, replace: bool, **given: Any) -> N
       boxql load --replace films.ttl
       boxql load https://example.org/sparql
     """
-    from boxql.sources.address import locate
-    from boxql.sources.loading import load_sources
-
     places, how = list(map(locate, sources)), load_options(given)
     load_with_progress(partial(load_sources, places=places, options=how, replace=replace), data, places)
 
 
-def load_options(given: dict[str, Any]) -> "LoadOptions":
+def load_options(given: dict[str, Any]) -> LoadOptions:
     """Takes the loading options out of `given`."""
-    from boxql.store.commit import LoadOptions
-    from boxql.store.source import read_text
-
     if (query := given.pop("construct")) and query.startswith("@"):
         query = read_text(Path(query[1:]).expanduser().read_bytes(), query[1:])
     return LoadOptions(construct=query, **{name: given.pop(name) for name in ("graph", "base", "lenient", "syntax")})
 
 
-def load_with_progress(loader: Callable[..., Iterator["Loaded"]], folder: Path, places: Sequence["Place"]) -> None:
+def load_with_progress(loader: Callable[..., Iterator[Loaded]], folder: Path, places: Sequence[Place]) -> None:
     """`loader` takes the writer, and the functions `progress` and `copying`."""
-    from boxql.store.source import rdf_files
-    from boxql.store.writer import Writer
-
     sizes = {file: file.stat().st_size for file in rdf_files(place for place in places if isinstance(place, Path))}
     starts = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
     total = sum(sizes.values()) or 1
     with Writer(folder) as writer, progress_bar() as show:
 
-        def progress(document: "Document", read: int) -> None:
+        def progress(document: Document, read: int) -> None:
             path = document.path
             if path in sizes:
                 name, size, done = path.name, sizes[path], (starts[path] + READING * read) / total

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-F = TypeVar("F", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, readable=False)
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -27,13 +26,13 @@ class _Option(click.Option):
         return None if self.name == "port" and "://" in (value or "") else value
 
 
-def option(name: str, *aliases: str, **attributes: Any) -> Callable[[F], F]:
+def option[F: Callable[..., Any]](name: str, *aliases: str, **attributes: Any) -> Callable[[F], F]:
     """An option that can also be set as BOXQL_<NAME>."""
     variable = "BOXQL_" + name.partition("/")[0].removeprefix("--").replace("-", "_").upper()
     return click.option(name, *aliases, cls=_Option, envvar=variable, show_default=True, **attributes)
 
 
-def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+def together[F: Callable[..., Any]](*options: Callable[[Any], Any]) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         for add in reversed(options):
             command = add(command)

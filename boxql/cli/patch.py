@@ -7,6 +7,8 @@ import click
 
 from boxql.cli import options
 from boxql.cli.terminal import notify
+lazy from boxql.answer import patch as patching
+lazy from boxql.store.snapshot import newest
 
 
 @click.command()
@@ -22,9 +24,6 @@ def patch(data: Path) -> None:
       boxql patch > verdicts.ru
       boxql patch | boxql update
     """
-    from boxql.answer import patch as patching
-    from boxql.store.snapshot import newest
-
     made = patching.patch(data, newest(data))
     notify(made.notices)
     sys.stdout.buffer.write(made.text.encode())

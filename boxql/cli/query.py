@@ -5,23 +5,25 @@ import os
 import signal
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy from collections.abc import Iterator
 
 import click
+lazy from pyoxigraph import QueryResultsFormat, RdfFormat, Triple, parse, parse_query_results
 
 from boxql.cli import options
 from boxql.cli.terminal import notify, say
 from boxql.errors import InvalidInput
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from pyoxigraph import Triple
-
-    from boxql.answer.dataset import Results
-    from boxql.answer.engine import EngineSettings
-    from boxql.answer.query import Query
-    from boxql.endpoint.workers.jobs import Whole
+lazy from boxql.answer import update as updating
+lazy from boxql.answer.dataset import Results, evaluation_errors
+lazy from boxql.answer.engine import Engine, EngineSettings
+lazy from boxql.answer.query import Query
+lazy from boxql.cli.results import print_results
+lazy from boxql.endpoint.relay import relay
+lazy from boxql.endpoint.workers.jobs import Relayed, Whole
+lazy from boxql.store.snapshot import newest
+lazy from boxql.store.source import read_text
+lazy from boxql.store.writer import Writer
 
 request = options.together(
     click.argument("text", required=False, metavar="[TEXT | @FILE]"),
@@ -51,11 +53,6 @@ def query(text: str | None, data: Path, base: str | None, format: str | None, ex
       boxql query 'SELECT APPROX * { <http://example.org/film1> ?p ?o }'
       boxql query @missing-genres.rq --format csv > genres.csv
     """
-    from boxql.answer.dataset import evaluation_errors
-    from boxql.answer.engine import Engine, EngineSettings
-    from boxql.cli.results import print_results
-    from boxql.store.snapshot import newest
-
     asked, snapshot, engine = _read(text, base), newest(data), Engine(data, EngineSettings(**settings))
     relayed = _ask_server(data, asked, explain, engine.settings)
     if explain:
@@ -67,19 +64,14 @@ def query(text: str | None, data: Path, base: str | None, format: str | None, ex
         print_results(_unpacked(relayed) if relayed else answer.results, answer.confidences, format, snapshot.prefixes)
 
 
-def _ask_server(data: Path, asked: "Query", explain: bool, settings: "EngineSettings") -> Any:
+def _ask_server(data: Path, asked: Query, explain: bool, settings: EngineSettings) -> Any:
     """A server on the folder has the model loaded. It fetches nothing for a command, so SERVICE stays here."""
     if not (asked.may_be_hinted or settings.fallback) or settings.allow_service:
         return None
-    from boxql.endpoint.relay import relay
-    from boxql.endpoint.workers.jobs import Relayed
-
     return relay(data, Relayed(asked, explain, settings.union_default_graph, settings.fallback))
 
 
-def _unpacked(whole: "Whole") -> "Results | Iterator[Triple]":
-    from pyoxigraph import QueryResultsFormat, RdfFormat, parse, parse_query_results
-
+def _unpacked(whole: Whole) -> Results | Iterator[Triple]:
     if whole.is_graph:
         return (quad.triple for quad in parse(whole.document, RdfFormat.N_TRIPLES))
     return parse_query_results(whole.document, QueryResultsFormat.JSON)
@@ -94,10 +86,6 @@ def update(text: str | None, data: Path, base: str | None, **settings: Any) -> N
     Example:
       boxql update 'DROP GRAPH <urn:boxql:predictions>'
     """
-    from boxql.answer import update as updating
-    from boxql.answer.engine import Engine, EngineSettings
-    from boxql.store.writer import Writer
-
     asked = _read(text, base)
     with Writer(data) as writer:
         with writer.transaction() as transaction:
@@ -105,10 +93,7 @@ def update(text: str | None, data: Path, base: str | None, **settings: Any) -> N
         say(f"The store has {writer.triples:,} triples.")
 
 
-def _read(text: str | None, base: str | None) -> "Query":
-    from boxql.answer.query import Query
-    from boxql.store.source import read_text
-
+def _read(text: str | None, base: str | None) -> Query:
     # Oxigraph does not return to Python while it works, so only the system can obey Ctrl-C. The folder is safe.
     handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
     click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGINT, handler))

@@ -15,6 +15,10 @@ from pyoxigraph import (
     RdfFormat,
     Triple,
 )
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.table import Column, Table
+lazy from rich.text import Text
 
 from boxql.answer.dataset import Results
 from boxql.cli.terminal import printable
@@ -54,11 +58,6 @@ def print_results(
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
     table = Table(*(Column(name, overflow="fold") for name in columns), box=box.SIMPLE_HEAD, show_edge=False)
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))

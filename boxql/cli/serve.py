@@ -12,6 +12,11 @@ from boxql.cli.options import option
 from boxql.cli.terminal import notify
 from boxql.cli.train import training_options
 from boxql.endpoint.settings import Settings
+lazy from boxql.endpoint import server
+lazy from boxql.model.options import TrainingOptions
+lazy from boxql.sources.address import locate
+lazy from boxql.sources.refresh import Sources
+lazy from boxql.store.folder import disk_errors
 
 # The demo has these too, since a server's messages name them.
 serving = options.together(
@@ -51,12 +56,6 @@ def serve(named: tuple[str, ...], refresh: float | None, **given: Any) -> None:
       boxql serve https://example.org/sparql --refresh 15m
       boxql serve --writable --redis redis://localhost
     """
-    from boxql.endpoint import server
-    from boxql.model.options import TrainingOptions
-    from boxql.sources.address import locate
-    from boxql.sources.refresh import Sources
-    from boxql.store.folder import disk_errors
-
     chosen = {field.name: given.pop(field.name) for field in fields(Settings) if field.name in given}
     settings = Settings(**chosen, token=os.environ.get("BOXQL_TOKEN") or None)
     sources = Sources(list(map(locate, named)), load_options(given), refresh or 0)

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from boxql.cli import options
+lazy from boxql.answer.status import folder_status
 
 
 @click.command()
@@ -19,8 +20,6 @@ def status(data: Path, as_json: bool) -> None:
     Example:
       boxql status --json
     """
-    from boxql.answer.status import folder_status
-
     state = folder_status(data)
     model = state["model"]
     if as_json:

@@ -4,6 +4,9 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
 
 def printable(text: str) -> str:
     """Text from a file or a store, with its control characters escaped so that a terminal does not obey them."""
@@ -27,9 +30,6 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
     if not sys.stderr.isatty():
         yield lambda stage, done: None
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
     stage_column = TextColumn("{task.description}", markup=False)
     columns = SpinnerColumn(), stage_column, BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), "left"
     with Progress(*columns, console=Console(stderr=True), transient=True, speed_estimate_period=300) as bar:

@@ -4,12 +4,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -26,13 +22,13 @@ class Stage:
             step += 1
             done = max(step / count, min((time.monotonic() - start) / self.seconds, step / least))
 
-    def halves(self, first: float = 0.5) -> tuple["Stage", "Stage"]:
+    def halves(self, first: float = 0.5) -> tuple[Stage, Stage]:
         return (
             Stage(first * self.seconds, lambda done: self.report(first * done)),
             Stage((1 - first) * self.seconds, lambda done: self.report(first + (1 - first) * done)),
         )
 
-    def map(self, work: Callable[[Job], Result], jobs: Iterable[Job], *, least: int) -> list[Result]:
+    def map[Job, Result](self, work: Callable[[Job], Result], jobs: Iterable[Job], *, least: int) -> list[Result]:
         """Does the jobs in order on all of torch's threads, until time is up and the least number is done."""
         queue, results, threads, start = list(jobs), [], torch.get_num_threads(), time.monotonic()
         pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))

@@ -1,16 +1,16 @@
 """Tables that are named tuples of columns."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-Columns = TypeVar("Columns", bound=tuple[Any, ...])
 
-
-def taken(table: Columns, rows: Any) -> Columns:
+def taken[Columns: tuple[Any, ...]](table: Columns, rows: Any) -> Columns:
     return type(table)(*(column[rows] for column in table))
 
 
-def stacked(tables: Sequence[Columns], join: Callable[[Any], Any] = np.concatenate) -> Columns:
+def stacked[Columns: tuple[Any, ...]](
+    tables: Sequence[Columns], join: Callable[[Any], Any] = np.concatenate
+) -> Columns:
     return type(tables[0])(*map(join, zip(*tables, strict=True))) if len(tables) > 1 else tables[0]

@@ -3,14 +3,12 @@
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from llvmlite import ir
 from numba.extending import intrinsic
 from numpy.typing import NDArray
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # numba's cache sees a change to a function's own file only, though it has compiled in the functions and constants of
 # others. So each function is cached under a checksum of all files with compiled code.
@@ -18,7 +16,7 @@ _SOURCES = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob
 _CHECKSUM = zlib.crc32(b"".join(source for source in _SOURCES if b"@compiled" in source))
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """For a function that allocates nothing. Without numba's runtime, calls do not count references to arrays.
 
     `_nrt` is not public, so pyproject.toml holds numba to the releases that are tested.

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from types import NoneType
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 import torch
 from torch import Tensor, nn
 
 from boxql.embed.boxes.from_text import TextBoxes
-from boxql.embed.boxes.growth import Module
 from boxql.embed.boxes.index import BoxIndex
 from boxql.embed.boxes.model import BoxModel
 from boxql.embed.evidence.classifiers import Classifiers
@@ -21,7 +20,6 @@ from boxql.embed.predict.ranker import Ranker
 from boxql.embed.statistics import Statistics
 
 Tensors = Mapping[str, Tensor]
-Arrays = TypeVar("Arrays", bound=tuple[Any, ...])
 
 
 def flatten(parts: Mapping[str, Any]) -> dict[str, Tensor]:
@@ -58,7 +56,7 @@ def restore_boxes(kind: type[BoxModel], tensors: Tensors, part: str) -> BoxModel
     return _filled(empty, tensors, part)
 
 
-def restore_arrays(kind: type[Arrays], tensors: Tensors, part: str) -> Arrays:
+def restore_arrays[Arrays: tuple[Any, ...]](kind: type[Arrays], tensors: Tensors, part: str) -> Arrays:
     """A named tuple of arrays, and of further such tuples, which may be optional."""
 
     def restored(name: str, inner: Any) -> Any:
@@ -71,6 +69,6 @@ def restore_arrays(kind: type[Arrays], tensors: Tensors, part: str) -> Arrays:
     return kind(*(restored(f"{part}.{name}", inner) for name, inner in get_type_hints(kind).items()))
 
 
-def _filled(module: Module, tensors: Tensors, part: str) -> Module:
+def _filled[Module: nn.Module](module: Module, tensors: Tensors, part: str) -> Module:
     module.load_state_dict({name: tensors[f"{part}.{name}"] for name in module.state_dict()}, assign=True)
     return module

@@ -35,16 +35,16 @@ class Queries:
     relations: Ids  # [queries, edges]
 
     @staticmethod
-    def one_hop(sources: Ids, relations: Ids) -> "Queries":
+    def one_hop(sources: Ids, relations: Ids) -> Queries:
         return Queries(ONE_HOP, np.stack([np.full_like(sources, VARIABLE), sources], 1), relations[:, None])
 
     def __len__(self) -> int:
         return len(self.anchors)
 
-    def __getitem__(self, rows: slice | Ids) -> "Queries":
+    def __getitem__(self, rows: slice | Ids) -> Queries:
         return Queries(self.shape, self.anchors[rows], self.relations[rows])
 
-    def behind(self, node: int) -> "Queries":
+    def behind(self, node: int) -> Queries:
         """The part whose target is this node."""
         nodes = [node]
         for edge, parent in enumerate(self.shape):

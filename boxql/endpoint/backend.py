@@ -5,7 +5,7 @@ import threading
 from contextlib import ExitStack
 from importlib.metadata import version
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from boxql.answer.lists.listing import Listing
 from boxql.endpoint.cache import MemoryCache
@@ -21,9 +21,7 @@ from boxql.endpoint.workers.pool import Pool
 from boxql.endpoint.writes import Writes
 from boxql.errors import BoxqlError, FolderError
 from boxql.sources.refresh import Sources
-
-if TYPE_CHECKING:
-    from boxql.endpoint.shared_cache import SharedCache
+lazy from boxql.endpoint.shared_cache import SharedCache
 
 # How soon a model from `boxql train` is noticed.
 LOOK_SECONDS = 0.2
@@ -89,8 +87,6 @@ class Backend:
         writer.start()
         self.readers.start()
         if self.settings.redis:
-            from boxql.endpoint.shared_cache import SharedCache
-
             self.shared = SharedCache(self.settings.redis, self.settings)
             stack.callback(self.shared.close)
         # The writer makes the folder and holds it, also in a read-only server: no other process may change the store.

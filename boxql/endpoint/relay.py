@@ -28,7 +28,7 @@ def relay(folder: Path, job: Relayed | Listing) -> Any:
             connection.connect(str(_address(folder)))
             (channel := Channel(connection)).send(job)
             answer = channel.receive()
-    except (OSError, EOFError):
+    except OSError, EOFError:
         return None
     if isinstance(answer, InvalidInput | LimitExceeded | NotReady):
         raise answer

@@ -1,7 +1,5 @@
 """The routes by which a curator gets the lists and their evidence, records verdicts, and takes them home."""
 
-from typing import TypeVar
-
 from flask import Blueprint, Response, jsonify, request
 
 from boxql import limits
@@ -18,7 +16,6 @@ from boxql.errors import InvalidInput
 from boxql.model.card import serving_model
 from boxql.store.verdicts import ACCEPTED, REJECTED
 
-Number = TypeVar("Number", int, float)
 GRAPHS = {"accept": ACCEPTED.value, "reject": REJECTED.value, "withdraw": None}
 
 
@@ -64,7 +61,7 @@ def _listing(name: str, parameters: dict[str, list[str]]) -> Listing:
     bound, default = BOUNDS[name]
     given = {key: values for key in parameters if (values := tuple(filter(None, parameters[key])))}
 
-    def number(key: str, kind: type[Number], default: Number) -> Number:
+    def number[Number: (int, float)](key: str, kind: type[Number], default: Number) -> Number:
         try:
             return kind(given[key][-1]) if key in given else default
         except ValueError:

@@ -43,7 +43,7 @@ class SharedCache:
                 retry=Retry(NoBackoff(), 0),
             )
             self._call(self._reads, self._reads.probe)
-        except (ValueError, TypeError):  # Its message may quote the password.
+        except ValueError, TypeError:  # Its message may quote the password.
             raise InvalidInput(BAD_URL) from None
 
     @property
@@ -60,7 +60,7 @@ class SharedCache:
             head, _, body = value.partition(b"\n")
             try:
                 return [(name, text) for name, text in json.loads(head)], body
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 log.warning("Redis holds a damaged entry. It is computed again.")
         return None
 
@@ -77,7 +77,7 @@ class SharedCache:
     def _name(self, key: Hashable) -> str:
         return "boxql:" + hashlib.sha256(json.dumps([self._scope, key]).encode()).hexdigest()
 
-    def _call(self, breaker: "CircuitBreaker", command: Callable[[], object]) -> object:
+    def _call(self, breaker: CircuitBreaker, command: Callable[[], object]) -> object:
         """A request that finds no free connection does without Redis, which says nothing about its health."""
         if not (breaker.lets_through and self._turns.acquire(timeout=PATIENCE_SECONDS)):
             return None

@@ -62,5 +62,5 @@ class Writes:
         """Shows the commit to queries. A fault in that is for the backend to log: it undoes no write."""
         try:
             return self._versions.refresh().store
-        except (FolderError, OSError):
+        except FolderError, OSError:
             return UNKNOWN

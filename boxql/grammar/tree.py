@@ -14,9 +14,9 @@ from boxql.errors import InvalidInput
 class Tree(lark.Tree[Token]):
     """`data` is the name of the rule, as a plain string: Lark's own is a Token, which is slow to compare."""
 
-    children: list["Node"]  # type: ignore[assignment]
+    children: list[Node]  # type: ignore[assignment]
 
-    def __init__(self, data: str, children: list["Node"]) -> None:
+    def __init__(self, data: str, children: list[Node]) -> None:
         self.data, self.children = str(data), children
 
 

@@ -52,7 +52,7 @@ def serving_model(folder: Path) -> ModelCard:
             raise NoModel(OTHER_RELEASE)
         options = TrainingOptions.of(card["options"])
         return ModelCard(folder / "models" / card["version"], card["store_version"], card["quality"], options)
-    except (FileNotFoundError, ValueError, TypeError, KeyError, InvalidInput):
+    except FileNotFoundError, ValueError, TypeError, KeyError, InvalidInput:
         raise NoModel("Predictions need a model, and there is none yet. `boxql train` makes one") from None
 
 

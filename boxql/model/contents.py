@@ -58,12 +58,12 @@ class Contents(NamedTuple):
         text, needed = Text.of(self.counted(linked), len(linked)), max(DESCRIBED_SHARE * linked.sum(), FEWEST_DESCRIBED)
         return text if (text.described & linked).sum() >= needed else None
 
-    def of(self, subjects: Ids) -> "Contents":
+    def of(self, subjects: Ids) -> Contents:
         """The rows of these subjects, which ascend."""
         bounds = np.array([subjects, subjects + 1], np.int32)
         return Contents(*(rows[spans(*rows[:, 0].searchsorted(bounds))[1]] for rows in self))
 
-    def inside(self, graphs: Set[int]) -> "Contents":
+    def inside(self, graphs: Set[int]) -> Contents:
         return Contents(*(rows.compress(np.isin(rows[:, 3], [*graphs, LOCAL_NAME]), 0) for rows in self))
 
 
@@ -137,7 +137,7 @@ class Reader:
         return (quad for quad in quads if quad.graph_name not in skipped)
 
     def _sorted_out(
-        self, quads: Iterable[Quad], links: "array[int]", meet: Callable[[NamedNode], None] = lambda predicate: None
+        self, quads: Iterable[Quad], links: array[int], meet: Callable[[NamedNode], None] = lambda predicate: None
     ) -> Iterator[Quad]:
         """Appends the links, and yields the quads with another literal. It `meet`s a literal's predicate first."""
         vocabulary, categories = self.vocabulary, self.vocabulary.categories.ids

@@ -28,7 +28,7 @@ class EditedContents:
     def whole(self) -> Contents:
         return _replaced(self.trained, self.subjects, self.own) if len(self.subjects) else self.trained
 
-    def replaced(self, subjects: Ids, rows: Contents) -> "EditedContents":
+    def replaced(self, subjects: Ids, rows: Contents) -> EditedContents:
         return EditedContents(
             self.trained, ascending(np.r_[self.subjects, subjects]), _replaced(self.own, subjects, rows)
         )

@@ -2,25 +2,21 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from boxql.model.card import ModelCard
 from boxql.model.options import Progress, TrainingOptions
 from boxql.store.folder import disk_errors, training_lock
 from boxql.store.snapshot import newest
-
-if TYPE_CHECKING:
-    from boxql.embed.train.distributed import Processes
+lazy from boxql.embed.train.distributed import Processes
+lazy from boxql.model.train import assist, train
 
 
 def train_folder(
-    folder: Path, options: TrainingOptions, progress: Callable[[Progress], None], processes: "Processes | None" = None
+    folder: Path, options: TrainingOptions, progress: Callable[[Progress], None], processes: Processes | None = None
 ) -> ModelCard:
     """Trains from scratch. The options are saved only once they have worked."""
     snapshot = newest(folder)
     with disk_errors(folder), training_lock(folder):
-        from boxql.model.train import train
-
         card = train(folder, snapshot, options, progress=progress, processes=processes)
         options.save(folder)
     return card
@@ -28,9 +24,6 @@ def train_folder(
 
 def train_distributed(folder: Path, options: TrainingOptions, progress: Callable[[Progress], None]) -> ModelCard | None:
     """As one of the processes of torchrun. Only the first writes to its folder, and returns the model."""
-    from boxql.embed.train.distributed import Processes
-    from boxql.model.train import assist
-
     processes = Processes.join()
     if processes.rank == 0:
         return train_folder(folder, options, progress, processes)

@@ -8,13 +8,14 @@ from boxql.embed.method import Method
 from boxql.embed.model import Model
 from boxql.embed.train.run import Options
 from boxql.embed.train.split import Holdout
+lazy from boxql.embed.baselines.boxes import PaperBoxes
+lazy from boxql.embed.baselines.catalog import trained
+lazy from boxql.embed.baselines.negatives import entity_types
 
 
 def box_class(model: str) -> type[BoxModel]:
     if model == "box":
         return BoxRGCN
-    from boxql.embed.baselines.boxes import PaperBoxes
-
     return PaperBoxes
 
 
@@ -22,13 +23,8 @@ def untrained_boxes(method: Method, is_a: int | None, graph: Graph) -> BoxModel:
     """`is_a` is the predicate that gives an entity's class, if there is one."""
     if method.model == "box":
         return BoxRGCN(graph.entities, graph.relations).adapt(graph)
-    from boxql.embed.baselines.boxes import PaperBoxes
-    from boxql.embed.baselines.negatives import entity_types
-
     return PaperBoxes.of(graph, entity_types(graph, is_a), method)
 
 
 def trained_baseline(method: Method, holdout: Holdout, is_a: int | None, budget: Budget, options: Options) -> Model:
-    from boxql.embed.baselines.catalog import trained
-
     return trained(method, holdout, is_a, budget, options)

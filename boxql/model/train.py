@@ -174,7 +174,7 @@ def _changed(card: ModelCard, snapshot: Snapshot, options: TrainingOptions) -> T
     once_stored = in_data(np.concatenate([saved.contents.links, deleted]), saved.vocabulary)[:, :3]
     gone = np.concatenate([saved.retracted, once_stored])
     retracted = distinct(gone[~among(gone, in_data(contents.links, saved.vocabulary)[:, :3])])
-    lots, odds = _lots(graph, options, np.random.default_rng([options.seed, graph.counts.sum()]))
+    lots, odds = _lots(graph, options, np.random.default_rng([options.seed, int(graph.counts.sum())]))
     chosen = distinct(np.concatenate([held[graph.has(held)], lots[among(lots, fresh)]]))
     start = Start(saved.learned, probe, fresh, float(np.interp(changed, (0, AFRESH), EFFORT)))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,10 @@ from boxql import limits
 Entity = NamedNode | BlankNode | Literal
 """A literal is an entity only as the value of a category."""
 GraphName = NamedNode | BlankNode | DefaultGraph
-Term = TypeVar("Term")
 KINDS = ("entity", "predicate", "graph", "category", "name")
 
 
-class Numbering(Generic[Term]):
+class Numbering[Term]:
     def __init__(self, terms: Iterable[Term] = ()) -> None:
         self.terms = list(terms)
         self.ids = {term: number for number, term in enumerate(self.terms)}

@@ -189,7 +189,7 @@ def _pause(response: requests.Response) -> float | None:
     """The seconds that Retry-After asks for, as a number or a date."""
     try:
         return Retry(retry_after_max=10**7).parse_retry_after(response.headers["Retry-After"])
-    except (KeyError, InvalidHeader):
+    except KeyError, InvalidHeader:
         return None
 
 

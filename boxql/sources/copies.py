@@ -15,6 +15,7 @@ from boxql.sources.address import Address
 from boxql.store.commit import LoadOptions
 from boxql.store.documents import Document, Record, kept_options, sha256
 from boxql.store.folder import disk_errors, sync, write_atomically
+lazy from boxql.sources.fetch import fetch
 
 # Told the source, how many of its rows or bytes have come, and of how many, if that is known.
 Progress = Callable[[str, int, int | None], None]
@@ -43,8 +44,6 @@ class Copies:
 
     def fetch(self, address: Address, options: LoadOptions, record: Record, progress: Progress) -> Document:
         """A whole copy of what the source holds now. The recorded one stays until `sweep`."""
-        from boxql.sources.fetch import fetch
-
         name, draft = str(address), self._directory / "draft"
         earlier, kept = self._note(name, record), self.kept(name, record)
         with disk_errors(self._directory):

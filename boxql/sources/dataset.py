@@ -27,7 +27,7 @@ def copy_dump(endpoint: Endpoint, union: bool, output: IO[bytes]) -> bool:
                 output.write(chunk)
                 lines += chunk.count(b"\n")
                 endpoint.progress(lines, sum(before))
-    except (Cut, Refused):
+    except Cut, Refused:
         return False
     if counts() != before:
         raise Changed

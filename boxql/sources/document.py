@@ -56,7 +56,7 @@ def _conditions(headers: Mapping[str, str]) -> dict[str, str]:
         return {"If-None-Match": headers["ETag"]}
     try:
         age = parsedate_to_datetime(headers["Date"]) - parsedate_to_datetime(headers["Last-Modified"])
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return {}
     # Dates have whole seconds, so one from the second of the reply would hide another edit in that second.
     return {"If-Modified-Since": headers["Last-Modified"]} if age >= timedelta(seconds=1) else {}

@@ -40,7 +40,7 @@ def recognise(client: Client, description: bytes) -> Traits | None:
     try:
         results = json.loads(reply)["results"]
         results["bindings"][0]["one"]
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return None
     dump = (server.startswith("Oxigraph") or b"urn:boxql:approx" in description) and not client.address.parameters
     # A proxy may hide the server's name, but not the members that Virtuoso adds to its results.

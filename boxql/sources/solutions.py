@@ -24,7 +24,7 @@ class Selection:
     pattern: str
     dataset: str = ""
 
-    def where(self, condition: str) -> "Selection":
+    def where(self, condition: str) -> Selection:
         return replace(self, pattern=f"{{ {self.pattern} }} FILTER({condition})")
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 import ijson
@@ -14,7 +14,6 @@ from boxql.errors import SourceError
 from boxql.sources.client import Client, Cut, Refused, body, media_type
 from boxql.store.source import stream
 
-T = TypeVar("T")
 # A row of SPARQL's JSON results, and one term in it.
 Binding = dict[str, Any]
 # Told how many rows or bytes have come, and of how many, if that is known.
@@ -68,13 +67,13 @@ class Endpoint:
         try:
             # Some stores give no row where the standard has one with 0.
             return int(rows[0]["total"]["value"]) if rows else 0
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise SourceError(f"it gives no number for {aggregate.partition('(')[0]}") from None
 
     def count(self, pattern: str, dataset: str = "") -> int:
         return self.total("COUNT(*)", pattern, dataset)
 
-    def pages(self, read: Callable[[str], Sequence[T | None]], total: int) -> Iterator[list[T]]:
+    def pages[T](self, read: Callable[[str], Sequence[T | None]], total: int) -> Iterator[list[T]]:
         """All of `total` rows, each once. `read` takes LIMIT and OFFSET, and gives None for a row to leave out."""
         seen: set[int] = set()
         done = 0
@@ -105,7 +104,7 @@ def term(found: Binding) -> str:
     """In N-Triples. A faulty IRI stays faulty, for the loader to refuse or mend."""
     try:
         return _term(found)
-    except (AttributeError, KeyError, TypeError):
+    except AttributeError, KeyError, TypeError:
         raise SourceError("its results hold something that is no RDF term") from None
 
 

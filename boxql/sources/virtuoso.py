@@ -12,6 +12,7 @@ from itertools import chain
 from typing import IO
 
 from pyoxigraph import Literal, NamedNode, RdfFormat, parse
+lazy import numpy as np
 
 from boxql.errors import SourceError
 from boxql.sources.client import Cut, Refused, body
@@ -207,6 +208,4 @@ def _shortest(value: str, datatype: str) -> str:
     """The fewest digits that give the same floating-point number, which is most often what was loaded."""
     if datatype not in FLOATS or not re.fullmatch(r"[-+]?[\d.]+([eE][-+]?\d+)?", value):
         return value
-    import numpy as np
-
     return str(np.float64(value) if datatype == FLOATS[0] else np.float32(value))

@@ -66,7 +66,7 @@ def read(log: Path, size: int, since: str) -> list[Change] | None:
     quads = parse(b"\n".join(line[2:] for line in lines), RdfFormat.N_QUADS, lenient=True)
     try:
         return [Change(line.startswith(b"A"), quad) for line, quad in zip(lines, quads, strict=True)]
-    except (SyntaxError, ValueError, MemoryError):  # It is damaged, or has a term that is too large for the parser.
+    except SyntaxError, ValueError, MemoryError:  # It is damaged, or has a term that is too large for the parser.
         return None
 
 

@@ -64,7 +64,7 @@ class Comparison:
         """None if the store is to be loaded anew: most of it would go, or it has a triple that is now refused."""
         try:
             return self._difference(snapshot)
-        except (BadTriple, InvalidRdf):
+        except BadTriple, InvalidRdf:
             return None
 
     def _difference(self, snapshot: Snapshot) -> Difference | None:

@@ -62,7 +62,7 @@ class JsonLd(Reading):
 def _are_valid(quads: list[Quad]) -> bool:
     try:
         return list(parse(serialize(quads, format=RdfFormat.N_QUADS), RdfFormat.N_QUADS)) == quads
-    except (SyntaxError, MemoryError):
+    except SyntaxError, MemoryError:
         return False
 
 

@@ -161,7 +161,7 @@ class NameIndex:
                 self._database.execute("SELECT * FROM about").fetchone()[0]
             )
             is_whole = self._database.execute("PRAGMA quick_check").fetchone() == ("ok",)
-        except (sqlite3.Error, ValueError, TypeError):
+        except sqlite3.Error, ValueError, TypeError:
             return False
         self._tiers = {NamedNode(iri): tier for iri, tier in tiers.items()}
         return is_whole and (layout, tuple(chosen)) == (LAYOUT, self.chosen)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from boxql.errors import BoxqlError, FolderError
 from boxql.store import checksums
@@ -19,8 +19,6 @@ from boxql.store.folder import FORMAT, check, create, disk_errors, lock, write_a
 from boxql.store.forms import wide_predicates
 from boxql.store.snapshot import Snapshot, newest, remove_unless_read
 from boxql.store.transaction import Transaction
-
-T = TypeVar("T")
 
 # RocksDB's manifest grows with each commit and is copied by each. Opening the store again starts a new one.
 COMMITS_PER_OPENING = 200
@@ -76,7 +74,7 @@ class Writer:
                     self.snapshot = newest(self.folder, self.snapshot)
                 self._sweep()
 
-    def commit_together(self, jobs: Sequence[Callable[[Transaction], T]]) -> list[T | BoxqlError]:
+    def commit_together[T](self, jobs: Sequence[Callable[[Transaction], T]]) -> list[T | BoxqlError]:
         """Runs jobs in order, each all or nothing, for the price of one commit. If one fails, the others run again."""
         before = self.version
         try:

@@ -33,7 +33,7 @@ def test_neighbours_follow_new_edited_and_deleted_texts():
     best = NEIGHBOURS - len(changed)
     np.testing.assert_allclose(after.likeness[:, :best], -np.sort(-true)[:, :best], atol=1e-5)
     assert listed.any(1).tolist() == [entity not in (3, 302) for entity in range(303)]
-    assert all(map(np.array_equal, kept, before))
+    assert all(map(np.array_equal, kept, before, strict=True))
 
 
 def test_cells_find_most_of_the_nearest_neighbours(monkeypatch):

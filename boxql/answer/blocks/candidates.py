@@ -46,7 +46,7 @@ class Candidates:
     block: Block
     dag: Dag
     graph: GraphName | None
-    predictor: "Predictor"
+    predictor: Predictor
     anchors: Anchors
     seeds: list[Table]
     doubts: Doubts

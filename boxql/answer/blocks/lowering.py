@@ -63,7 +63,7 @@ class Lowering:
     """Blocks are lowered in text order, so that each has the earlier ones in its context."""
 
     evaluator: Evaluator
-    predictor_for: Callable[[frozenset[Graph] | None], "Predictor"]
+    predictor_for: Callable[[frozenset[Graph] | None], Predictor]
     excluded: Set[NamedNode]
     model: str
     count_boxes: bool
@@ -119,7 +119,7 @@ class Lowering:
         seconds = time.perf_counter() - start
         self.reports.append(Report(block, dags, exact, notices, seeds, intersecting, len(rows), seconds))
 
-    def _predictors(self, block: Block, anchors: Anchors) -> dict[GraphName | None, "Predictor"]:
+    def _predictors(self, block: Block, anchors: Anchors) -> dict[GraphName | None, Predictor]:
         graphs = graphs_of(block, anchors, self.excluded)
         predictors = {name: self.predictor_for(some) for name, some in graphs.items()}
         self.model = next((predictor.version for predictor in predictors.values()), self.model)

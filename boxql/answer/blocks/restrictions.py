@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from boxql.answer.predictor import Predictor
 
 
-def predict(predictor: "Predictor", question: Question) -> Predictions:
+def predict(predictor: Predictor, question: Question) -> Predictions:
     """A variable ranges over the restricted properties where it is one of a restriction, and else over plain ones."""
     slots = {edge.predicate for branch in question.branches for edge in branch}
     properties, allowed = restricting(question.branches), dict(question.allowed)

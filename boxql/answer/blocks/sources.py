@@ -32,7 +32,7 @@ class Sources:
     """Of one block, and of the patterns that it negates. `exact` collects why a pattern is not predicted."""
 
     block: Block
-    predictors: Mapping[GraphName | None, "Predictor"]
+    predictors: Mapping[GraphName | None, Predictor]
     evaluator: Evaluator
     lowered: Replacements
     count_boxes: bool

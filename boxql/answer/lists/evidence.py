@@ -16,7 +16,7 @@ def evidence(predictor: Predictor, terms: tuple[str, ...]) -> dict[str, Any]:
     """The terms are in N-Triples syntax. There is no confidence for a fact with a term that the model does not know."""
     try:
         [(subject, predicate, object_, _)] = parse(f"{' '.join(terms)} .", RdfFormat.N_TRIPLES)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         raise InvalidInput("Give a subject, a predicate and an object, each as N-Triples writes it.") from None
     links, wording = predictor.search.links, predictor.wording
     graphs = {quad.graph_name for quad in wording.snapshot.store.quads_for_pattern(subject, predicate, object_)}

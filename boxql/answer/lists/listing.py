@@ -1,13 +1,12 @@
 """What a user asks of a list, and what comes back. It imports no model, so that a server's front can carry both."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+lazy from pyoxigraph import QueryResultsFormat, QuerySolutions, parse_query_results
 
 from boxql import limits
 from boxql.errors import InvalidInput
-
-if TYPE_CHECKING:
-    from pyoxigraph import QuerySolutions
 
 SUGGEST, AUDIT = "suggest", "audit"
 TOP = 100
@@ -43,9 +42,7 @@ class Page(NamedTuple):
     notices: tuple[str, ...]
     model: str
 
-    def solutions(self) -> "QuerySolutions":
-        from pyoxigraph import QueryResultsFormat, QuerySolutions, parse_query_results
-
+    def solutions(self) -> QuerySolutions:
         solutions = parse_query_results(self.tsv, QueryResultsFormat.TSV)
         assert isinstance(solutions, QuerySolutions)
         return solutions

@@ -2,17 +2,14 @@
 
 import re
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from pyoxigraph import Literal, NamedNode, RdfFormat, Store, parse
+lazy import regex
 
 from boxql.answer.dataset import Functions, Term
 from boxql.answer.workarounds.rewriting import Rewriting, become, build
 from boxql.errors import InvalidInput
 from boxql.grammar.tree import Tree, children, leaves, word, write
-
-if TYPE_CHECKING:
-    import regex
 
 _STRING = NamedNode("http://www.w3.org/2001/XMLSchema#string")
 _NO_FLAGS = Literal("")
@@ -95,9 +92,7 @@ def _translated(pattern: str, flags: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def _compiled(pattern: str, flags: str) -> "regex.Pattern[str]":
-    import regex
-
+def _compiled(pattern: str, flags: str) -> regex.Pattern[str]:
     if unknown := re.sub("[smixq]", "", flags):
         raise ValueError(f"{unknown[0]} is no flag. Those are s, m, i, x and q")
     modes = sum({regex.RegexFlag[flag.upper()] for flag in flags if flag in "smi"})

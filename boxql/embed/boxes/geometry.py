@@ -18,7 +18,7 @@ class Boxes:
     centre: Tensor  # [..., dimensions]
     log_offset: Tensor  # [..., dimensions]
 
-    def take(self, rows: Tensor) -> "Boxes":
+    def take(self, rows: Tensor) -> Boxes:
         return Boxes(self.centre.index_select(0, rows), self.log_offset.index_select(0, rows))
 
 

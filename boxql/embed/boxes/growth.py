@@ -1,7 +1,5 @@
 """Makes room in a trained model for new entities and relations."""
 
-from typing import TypeVar
-
 import numpy as np
 import torch
 from torch import nn
@@ -10,7 +8,6 @@ from boxql.embed.boxes.model import DEEPEST, BoxModel
 from boxql.embed.graph import Floats, Graph, Ids, spans
 from boxql.embed.queries import Queries
 
-Module = TypeVar("Module", bound=nn.Module)
 # An entity with no known neighbour gets a bias this far below the lowest.
 UNPLACED = 5.0
 # The entities that tell how bias goes with degree.
@@ -18,7 +15,7 @@ SAMPLE = 8192
 
 
 @torch.no_grad()
-def inherit(new: Module, old: Module) -> Module:
+def inherit[Module: nn.Module](new: Module, old: Module) -> Module:
     """Copies the old weights over the first rows of the new ones."""
     for name, tensor in old.state_dict().items():
         new.state_dict()[name][: len(tensor)] = tensor

@@ -1,12 +1,12 @@
 """The box R-GCN: a box for every entity, and message passing that turns a query DAG into one box."""
 
+import warnings
 from functools import cache
 from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.nn import MessagePassing
 
 from boxql.embed.boxes.geometry import Boxes, closeness, entity_factors, query_factors, stretches
 from boxql.embed.boxes.index import Codes, all_scores
@@ -15,6 +15,10 @@ from boxql.embed.boxes.tables import RowAdagrad, Table
 from boxql.embed.graph import Graph
 from boxql.embed.model import Scorer
 from boxql.embed.queries import ONE_HOP, Examples, Queries, children
+
+# On import, torch-geometric scripts two classes that boxql never uses, and torch warns of that.
+with warnings.catch_warnings(action="ignore", category=FutureWarning):
+    from torch_geometric.nn import MessagePassing
 
 DIMENSIONS = 128
 # A batch is scored against this share of the entities, within these bounds. Fewer would seldom hold a near miss.

@@ -33,7 +33,7 @@ class Picture:
 @torch.no_grad()
 def picture(model: BoxModel, holdout: Holdout, rng: np.random.Generator) -> Picture:
     """Of a random question with a hidden answer, in the dimensions where its box misses the most of the others."""
-    source, predicate, _ = rng.choice(holdout.held_facts)
+    source, predicate, _ = holdout.held_facts[rng.integers(len(holdout.held_facts))].tolist()
     query = Queries.one_hop(np.array([source]), np.array([2 * predicate]))
     hidden, stored = (stored_answers(graph, query)[1] for graph in (holdout.held, holdout.visible))
     others = np.setdiff1d(rng.permutation(holdout.full.entities)[:OTHERS], np.r_[hidden, stored])

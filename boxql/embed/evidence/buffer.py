@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,14 +10,13 @@ from boxql.embed.compiled import compiled
 from boxql.embed.evidence.source import NOBODY, Proposals
 from boxql.embed.graph import Floats, Graph, Ids, edge_range, find_edge
 
-Buffer = TypeVar("Buffer")
 # More entities than this are not counted.
 CAPACITY = 1 << 14
 # The most candidates that stored facts propose at once. Deeper ones come from the boxes.
 MOST_PROPOSED = 512
 
 
-class PerThread(threading.local, Generic[Buffer]):
+class PerThread[Buffer](threading.local):
     def __init__(self, make: Callable[[], Buffer]) -> None:
         self.buffer = make()
 

@@ -113,9 +113,8 @@ def _grow(graph: Graph, end: Record, tree: Tree) -> int:
             (start, stop), relation = slot_edges(graph, slot), graph.slot_key[slot] - here * len(graph.loops)
             each = chance / (stop - start if row else max(visible_size(graph, end, slot, relation), 1))
             for edge in range(start, min(stop, start + CAPACITY - size) if each >= LEAST_LIKELY else start):
-                there = graph.neighbour[edge]
-                goes_back = there == end.entity or there == here or there == before
-                if not goes_back and (row or not is_hidden(end, relation, there)):
+                there = graph.neighbour[edge] + 0  # which widens it to the type of the others
+                if there not in (end.entity, here, before) and (row or not is_hidden(end, relation, there)):
                     tree.entity[size], tree.parent[size], tree.relation[size] = there, row, relation
                     tree.edge[size], tree.steps[size], tree.chance[size] = edge, tree.steps[row] + 1, each
                     size += 1

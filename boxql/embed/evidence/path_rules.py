@@ -81,7 +81,7 @@ class PathRules:
                 (source, relation, *_), (target, *_) = ends[2 * number : 2 * number + 2].tolist()
                 body = [step for step in self._rules.body[rule, 0].tolist() if step >= 0]
                 nodes = [source, *between[: len(body) - 1], target]
-                facts = tuple(map(edge_fact, nodes, body, nodes[1:]))
+                facts = tuple(map(edge_fact, nodes, body, nodes[1:], strict=False))
                 hits, reached = self._rules.counts[rule]
                 slots = self._graph.first_slot
                 degrees = [np.diff(self._graph.first_edge[slots[node : node + 2]])[0] for node in nodes[1:-1]]
@@ -101,7 +101,7 @@ class PathRules:
 
 
 def _path(nodes: list[Name] | list[str], body: list[int]) -> Phrase:
-    return listed(map(edge_phrase, nodes, body, nodes[1:]))
+    return listed(map(edge_phrase, nodes, body, nodes[1:], strict=False))
 
 
 @compiled

@@ -166,7 +166,7 @@ class LinkPredictor:
         return np.concatenate([source.describe(ends) for source in self.sources.values()], 1)
 
     @cached_property
-    def without_boxes(self) -> "LinkPredictor":
+    def without_boxes(self) -> LinkPredictor:
         """Its candidates come several times sooner, and its features do not depend on whether a fact was learned."""
         return replace(self, sources={name: source for name, source in self.sources.items() if name not in REMEMBERING})
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
+lazy from scipy.optimize import minimize
 
 from boxql.embed.evidence.source import Name, Phrase, Reason
 from boxql.embed.graph import Flags, Floats, Graph, Ids
@@ -55,8 +56,6 @@ def _rule_of(reasons: Sequence[Reason], *, supports: bool) -> Phrase:
 
 def _fitted(log_odds: Floats, true: Flags, kin: Sequence[Kin]) -> dict[Hashable, float]:
     """The likeliest shift in log-odds for each kinship, as in logistic regression with random intercepts."""
-    from scipy.optimize import minimize
-
     numbers = {key: number for number, key in enumerate(dict.fromkeys(chain(*kin)))}
     if not numbers:
         return {}

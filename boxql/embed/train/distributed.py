@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import psutil
 import torch
 from torch import distributed, nn
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Processes:
             distributed.destroy_process_group()
             torch.set_num_threads(max(torch.get_num_threads(), psutil.cpu_count(logical=False) or 1))
 
-    def gather(self, value: Value) -> list[Value]:
+    def gather[Value](self, value: Value) -> list[Value]:
         """What each process gave, by rank."""
         values: list[Any] = [value] * self.size
         if self.size > 1:

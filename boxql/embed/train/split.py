@@ -65,7 +65,8 @@ class Holdout:
     @classmethod
     def of(cls, full: Graph, chosen: Ids) -> Self:
         """Holds out the chosen facts, unless that would leave one of their entities with no link."""
-        linked, count = full.degrees > np.bincount(chosen[:, ::2].ravel(), minlength=full.entities), full.counts.sum()
+        linked = full.degrees > np.bincount(chosen[:, ::2].ravel(), minlength=full.entities)
+        count = int(full.counts.sum())
         if len(held := chosen[linked[chosen[:, ::2]].all(1)]) < FEWEST:
             raise TooLittleData(
                 f"There is too little to learn from: the graph has {count:,} links between entities. Predicting "

@@ -34,7 +34,7 @@ class Connection(asyncio.Protocol):
     All of it runs on the event loop. It is one of `everyone` while it is open.
     """
 
-    def __init__(self, answer: Callable[["Connection", Request], None], everyone: set["Connection"]) -> None:
+    def __init__(self, answer: Callable[[Connection, Request], None], everyone: set[Connection]) -> None:
         self._answer, self._everyone = answer, everyone
         self._in_hand: Request | None = None
         self._idle_since = time.monotonic()

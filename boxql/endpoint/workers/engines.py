@@ -24,7 +24,7 @@ class ModelEngine(Engine):
         self._loaded: str | None = None
 
     @property
-    def predictors(self) -> "Predictors":
+    def predictors(self) -> Predictors:
         if (card := current_model(self.folder)) and card.version != self._loaded:
             self._emit(Allowance(self._timeout + limits.START_SECONDS))
             try:

@@ -7,6 +7,7 @@ from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.child import Emit, work
 from boxql.model.options import TrainingOptions
 from boxql.store.snapshot import newest
+lazy from boxql.model.train import train
 
 # It gets a tenth of a core that queries also want. At the lowest priority, a busy server would never catch up.
 NICENESS = 10
@@ -22,8 +23,6 @@ class Trainer:
         importlib.import_module("boxql.model.train")
 
     def handle(self, resume: bool) -> None:
-        from boxql.model.train import train
-
         options = TrainingOptions.read(self._folder)
         train(self._folder, newest(self._folder), options, resume=resume, progress=self._emit)
 

@@ -48,7 +48,7 @@ class Lent(Constraint):
 
     def explain(self, source: int, target: int) -> tuple[Phrase, Ids]:
         paths, owner = self.entailment.paths, self._others(np.array([source]), np.array([target]))[1].min()
-        return self.words, as_facts(paths.between(paths.path(self.owning), owner, target))
+        return self.words, as_facts(paths.between(paths.path(self.owning), int(owner), target))
 
     def _others(self, sources: Ids, targets: Ids) -> tuple[Ids, Ids]:
         """Some of each target's other owners, if it has any, after the number of its row."""
@@ -107,7 +107,7 @@ def join_constraints(entailment: Entailment, kinds: Kinds, relation: int) -> Ite
             )
 
 
-def _owning(graph: Graph, names: "_Names") -> list[int]:
+def _owning(graph: Graph, names: _Names) -> list[int]:
     """Links from joining nodes do not count as pointers in the second round: bonds point to a molecule's atoms."""
     owning: list[int] = []
     (counts, shared), is_owned = _count_slots(graph, np.ones(graph.entities, bool)), np.zeros(graph.entities, bool)
@@ -130,7 +130,7 @@ def _owning(graph: Graph, names: "_Names") -> list[int]:
     return owning
 
 
-def _free(graph: Graph, type_: int, names: "_Names") -> Flags:
+def _free(graph: Graph, type_: int, names: _Names) -> Flags:
     rows = np.empty((graph.entities, 3), np.int64)
     first, links, edges = rows[: _list_unpointed(graph, type_, rows)].T
     (entity, kinds), is_free = np.divmod(graph.slot_key[first], graph.relations), np.zeros(graph.relations, bool)
