@@ -2,11 +2,11 @@
 
 import warnings
 from functools import cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from boxql.embed.boxes.geometry import Boxes, closeness, entity_factors, query_factors, stretches
 from boxql.embed.boxes.index import Codes, all_scores
@@ -18,7 +18,7 @@ from boxql.embed.queries import ONE_HOP, Examples, Queries, children
 
 # On import, torch-geometric scripts two classes that boxql never uses, and torch warns of that.
 with warnings.catch_warnings(action="ignore", category=FutureWarning):
-    from torch_geometric.nn import MessagePassing
+    from torch_geometric.utils import scatter
 
 DIMENSIONS = 128
 # A batch is scored against this share of the entities, within these bounds. Fewer would seldom hold a near miss.
@@ -34,11 +34,14 @@ FROM_ANCHOR, FROM_VARIABLE, ROLES = 0, 1, 2
 LOG_SURE = 20
 
 
-class BoxConv(MessagePassing):  # type: ignore[misc]
-    """Moves each box along its edge. Where messages meet, their precisions add up and weigh their centres."""
+class BoxConv(nn.Module):
+    """Moves each box along its edge. Where messages meet, their precisions add up and weigh their centres.
+
+    It is no `MessagePassing` layer, since torch-geometric 2.8 cannot make one under Python 3.15.
+    """
 
     def __init__(self, relations: int) -> None:
-        super().__init__(aggr="sum", node_dim=0)
+        super().__init__()
         # The diagonal and the off-diagonal of a matrix of 2x2 blocks, then a translation.
         blocks = 0.5 * torch.randn(relations, 2 * DIMENSIONS)
         self.move = Table(torch.cat([blocks, torch.zeros(relations, DIMENSIONS)], 1), RATE)
@@ -54,20 +57,13 @@ class BoxConv(MessagePassing):  # type: ignore[misc]
         centre = straight * boxes.centre + across * boxes.centre.roll(DIMENSIONS // 2, -1) + shift
         return Boxes(centre, boxes.log_offset + grow)
 
-    def forward(self, boxes: Boxes, edges: Tensor, relation: Tensor, role: Tensor, targets: int) -> Boxes:
-        state = torch.cat([boxes.centre, boxes.log_offset], 1)
-        pooled = self.propagate(edges, state=(state, None), relation=relation, role=role, size=(len(state), targets))
-        weighted, precision = pooled.chunk(2, 1)
-        return Boxes(weighted / precision, -precision.log())
-
-    def propagate(self, *arguments: Any, **options: Any) -> Any:
-        """Unless a layer has its own, torch-geometric generates one, and leaves its file behind in every process."""
-        return super().propagate(*arguments, **options)
-
-    def message(self, state_j: Tensor, relation: Tensor, role: Tensor) -> Tensor:
-        moved = self.along(Boxes(*state_j.chunk(2, 1)), relation, role)
+    def forward(self, boxes: Boxes, relation: Tensor, role: Tensor, target: Tensor, targets: int) -> Boxes:
+        """Each box is the source of one edge."""
+        moved = self.along(boxes, relation, role)
         precision = (-moved.log_offset).clamp(-LOG_SURE, LOG_SURE).exp()
-        return torch.cat([moved.centre * precision, precision], 1)
+        messages = torch.cat([moved.centre * precision, precision], 1)
+        weighted, precision = scatter(messages, target, dim_size=targets).chunk(2, 1)
+        return Boxes(weighted / precision, -precision.log())
 
 
 class BoxRGCN(BoxModel):
@@ -106,7 +102,7 @@ class BoxRGCN(BoxModel):
         role = relation.new_tensor([FROM_VARIABLE if child in queries.shape else FROM_ANCHOR for child in behind])
         source = torch.arange(len(relation), device=relation.device)
         boxes = Boxes(torch.cat([box.centre for box in sources]), torch.cat([box.log_offset for box in sources]))
-        box: Boxes = self.conv(boxes, torch.stack([source, source % count]), relation, role[source // count], count)
+        box: Boxes = self.conv(boxes, relation, role[source // count], source % count, count)
         return box
 
     def scorer(self) -> Scorer:
