@@ -14,7 +14,7 @@ from boxql.embed.budget import Stage
 from boxql.embed.columns import stacked
 from boxql.embed.compiled import compiled
 from boxql.embed.evidence.source import NOBODY
-from boxql.embed.graph import Floats, Graph, Ids, all_edges, hashed, relation_of, slot_size, spread, undirected
+from boxql.embed.graph import Flags, Floats, Graph, Ids, all_edges, hashed, relation_of, slot_size, spread, undirected
 from boxql.embed.statistics import Statistics
 
 # Traits are hashed into this many counts.
@@ -30,6 +30,7 @@ FEWEST, MOST, MOST_CLASSIFIERS = 20, 1500, 128
 RIDGE = 0.5
 # A classifier is kept if it explains this share of the variance, in entities that it has not seen.
 USEFUL = 0.03
+SELDOM = 0.02
 
 
 class Classifiers(NamedTuple):
@@ -38,6 +39,7 @@ class Classifiers(NamedTuple):
     usual: Floats  # [classifiers, VALUES] the share of the entities with each answer
     weights: Floats  # [classifiers, VALUES, WIDTH + 1] the last is the intercept
     skill: Floats  # [classifiers] the share of the variance that it explains
+    single: Flags  # [classifiers] whether next to no entity has two of the values
     seen: Ids  # [classifiers, MOST] the entities that it learned from, ascending, and then padding
     memory: Floats  # [classifiers, MOST, VALUES] what each one's own answers added to its scores
 
@@ -49,6 +51,7 @@ class Classifiers(NamedTuple):
             np.zeros((count, VALUES), np.float32),
             np.zeros((count, VALUES, WIDTH + 1), np.float32),
             np.zeros(count, np.float32),
+            np.zeros(count, bool),
             np.full((count, MOST), np.iinfo(np.int64).max),
             np.zeros((count, MOST, VALUES), np.float32),
         )
@@ -88,6 +91,7 @@ def _fitted(graph: Graph, relation: int, entities: Ids, values: Ids) -> Classifi
     found.relation[0], found.answer[0, : len(values)], found.usual[0, : len(values)] = relation, values, has.mean(0)
     found.weights[0, : len(values)] = slope * dual.T @ inputs
     found.skill[0] = slope * (unseen * wanted).sum() / (wanted.square().sum() + 1e-9)
+    found.single[0] = np.mean(has.sum(1) > 1) < SELDOM
     found.seen[0, : len(entities)] = entities
     found.memory[0, : len(entities), : len(values)] = slope * (wanted - RIDGE * dual - unseen)
     return found

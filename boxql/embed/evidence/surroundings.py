@@ -9,7 +9,7 @@ from boxql.embed.compiled import compiled
 from boxql.embed.evidence.classifiers import MOST, VALUES, WIDTH, Classifiers, surroundings
 from boxql.embed.evidence.material import Material
 from boxql.embed.evidence.source import NOBODY, Name, Proposals, Reason, Records, as_columns, fields, having
-from boxql.embed.graph import Floats, Graph, Ids
+from boxql.embed.graph import Floats, Graph, Ids, edge_range, find_edge
 
 # All are 0 where no classifier has a say.
 FEATURES = fields(
@@ -71,6 +71,9 @@ def _describe(
         number = of_relation[end.relation]
         if number == NOBODY or graph.first_slot[end.entity] == graph.first_slot[end.entity + 1]:
             continue
+        start, stop = edge_range(graph, end.entity, end.relation)
+        if classifiers.single[number] and stop - start > (find_edge(graph, (start, stop), end.hidden) >= 0):
+            continue  # It knows which value an entity has, and nothing of a second one.
         hidden = end.hidden if end.tied else NOBODY
         if last != (end.entity, end.relation, hidden):
             last = end.entity, end.relation, hidden
