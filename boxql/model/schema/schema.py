@@ -11,7 +11,14 @@ import numpy as np
 from boxql.embed.evidence.source import Phrase, Reason
 from boxql.embed.graph import Flags, Graph, Ids, ascending, distinct
 from boxql.model.schema.axioms import Axioms, Stated
-from boxql.model.schema.constraints import NO_FACTS, Constraint, hierarchies, negative_assertions, property_constraints
+from boxql.model.schema.constraints import (
+    NO_FACTS,
+    SAMPLE,
+    Constraint,
+    hierarchies,
+    negative_assertions,
+    property_constraints,
+)
 from boxql.model.schema.disjoint import Classes
 from boxql.model.schema.entailment import Entailment
 from boxql.model.schema.joins import Kinds, join_constraints
@@ -152,9 +159,17 @@ class Schema:
         return self._trusted[predicate]
 
     def _is_trusted(self, constraint: Constraint) -> bool:
-        if (key := (type(constraint), constraint.words, *constraint.relations)) not in self._habits.trusted:
+        """A few writes can tip a rare predicate, and one rdfs:subClassOf can mend any number of facts."""
+        if self._facts(constraint.relations) <= SAMPLE:
+            return constraint.is_trusted
+        axiom = type(constraint), constraint.words, constraint.tolerance, *constraint.relations
+        if (key := (axiom, self._facts([self._entailment.subclass]))) not in self._habits.trusted:
             self._habits.trusted[key] = constraint.is_trusted
         return self._habits.trusted[key]
+
+    def _facts(self, relations: Iterable[int]) -> int:
+        paths = self._entailment.paths
+        return sum(int(paths.graph.counts[relation >> 1]) for relation in paths.used(relations))
 
     def _violated(self, check: Check, facts: Ids) -> Flags:
         """What is entailed wins over what was only learned."""

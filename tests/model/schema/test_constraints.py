@@ -1,5 +1,7 @@
 import pytest
 
+from boxql.model.schema.schema import Habits
+from boxql.model.vocabulary import Vocabulary
 from tests.model.schema.graphs import Asked, times
 
 DATA = ":a :p :b . :c :p :d . :e :q :f . :a a :A . :b a :B . :d a :B . :f a :F ."
@@ -70,6 +72,17 @@ def test_an_axiom_that_the_data_often_breaks_is_not_trusted(axiom, breach, guess
     assert seldom.breaches()
     assert not often.forbids(guess)
     assert not often.breaches()
+
+
+@pytest.mark.parametrize(
+    ("count", "broken", "mended"),
+    [(40, ":o{i} a :Other .", ":o{i} a :O ."), (2100, ":o{i} a :Kind .", ":o{i} a :Kind . :Kind rdfs:subClassOf :O .")],
+)
+def test_earlier_habits_do_not_hide_that_an_axiom_is_now_kept(count, broken, mended):
+    data = "[] sh:targetClass :S ; sh:path :p ; sh:class :O . :x a :O ." + times(count, ":s{i} a :S ; :p :o{i} .")
+    earlier = Vocabulary(), Habits()
+    assert not Asked(data + times(count, broken), *earlier).forbids(":s1 :p :s0")
+    assert Asked(data + times(count, mended), *earlier).forbids(":s1 :p :s0")
 
 
 def test_one_wrong_fact_does_not_accuse_the_other_facts_of_its_entity():
