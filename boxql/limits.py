@@ -69,6 +69,9 @@ ROWS = 100_000
 # Changed texts that a text model encodes for one query, in some seconds. The rest wait for re-embedding.
 TEXTS_AT_ONCE = 500
 
+# Links that a model may learn from, and tokens of text. Their places are kept in 32 bits, and a link has two.
+LEARNED_ROWS = 1_000_000_000
+
 # Named graphs that `GRAPH ?g` may range over around a block. Each is a search of its own.
 BLOCK_GRAPHS = 100
 

@@ -12,3 +12,9 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         for setting, megabytes in SETTINGS.items():
             ctypes.CDLL(None).mallopt(setting, megabytes << 20)
+
+
+def return_freed_memory() -> None:
+    """Also what lies between blocks that are still in use, which glibc otherwise keeps for good."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -14,6 +14,7 @@ from typing import Self
 import numpy as np
 import torch
 
+from boxql import limits
 from boxql.embed.budget import Budget, Stage
 from boxql.embed.graph import Floats, Graph, Ids, among, distinct
 from boxql.embed.text import Text
@@ -24,7 +25,7 @@ from boxql.embed.train.pipeline import is_worse, learn
 from boxql.embed.train.run import Options, Run, Start
 from boxql.embed.train.split import Holdout, choose_like_missing
 from boxql.embed.train.twins import Twins
-from boxql.errors import InvalidInput, NoModel
+from boxql.errors import InvalidInput, LimitExceeded, NoModel
 from boxql.model.card import ModelCard, current_model, publish, unpublished
 from boxql.model.contents import Contents, Reader
 from boxql.model.encoding import Encoder
@@ -200,8 +201,15 @@ def _lots(graph: Graph, options: TrainingOptions, rng: np.random.Generator) -> t
 
 
 def _believed(contents: Contents, snapshot: Snapshot, vocabulary: Vocabulary) -> Graph:
-    facts = less(contents.links[:, :3], rejected_facts(snapshot, vocabulary))
-    return Graph.of(facts, len(vocabulary.entities), len(vocabulary.predicates))
+    entities, predicates = len(vocabulary.entities), len(vocabulary.predicates)
+    # To be sorted, each edge becomes one number of 63 bits.
+    if max(map(len, contents)) > limits.LEARNED_ROWS or 2 * predicates * entities**2 >= 2**63:
+        raise LimitExceeded(
+            f"The graph is too large for one model: it has {len(contents.links):,} links of {predicates:,} predicates "
+            f"among {entities:,} entities, and {len(contents.tokens):,} tokens of text. Leave out some named graphs "
+            "with --exclude-graph."
+        )
+    return Graph.of(less(contents.links[:, :3], rejected_facts(snapshot, vocabulary)), entities, predicates)
 
 
 def _beyond(graph: Graph, before: Graph) -> Ids:

@@ -1,6 +1,8 @@
 """A model that follows writes one by one ends where one that reads the store anew does."""
 
+import gc
 import random
+import weakref
 
 import numpy as np
 import pytest
@@ -58,3 +60,20 @@ def test_splicing_gives_the_arrays_that_a_rebuild_does(trained_copy, monkeypatch
                     expected = arrays(rebuilt.search(newest(trained_copy), graphs, set()))
                 for one, other in zip(found, expected, strict=True):
                     np.testing.assert_array_equal(one, other)
+
+
+def test_a_write_frees_the_earlier_graph_without_the_garbage_collector(trained_copy, request):
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    model = LiveModel(serving_model(trained_copy))
+
+    def graph_after(film):
+        with Writer(trained_copy) as writer, writer.transaction() as transaction:
+            transaction.add([Quad(node(film), node("knows"), node("Rome"))])
+        search = model.search(newest(trained_copy), None, set())
+        arrays(search)
+        return weakref.ref(search.links.graph.neighbour)
+
+    earlier, later = graph_after("film1"), graph_after("film2")
+    assert earlier() is None
+    assert later() is not None

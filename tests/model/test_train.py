@@ -8,7 +8,7 @@ from pyoxigraph import NamedNode
 
 import boxql
 from boxql.embed.graph import among
-from boxql.errors import InvalidInput, NoModel, TooLittleData
+from boxql.errors import InvalidInput, LimitExceeded, NoModel, TooLittleData
 from boxql.model.card import current_model
 from boxql.model.files import CONTENTS, SERVING, TERMS, Saved, read_probe
 from boxql.model.live import LiveModel
@@ -138,3 +138,9 @@ def test_a_tiny_graph_gets_plain_words_and_no_model(tmp_path, triples):
 def test_a_wrong_option_is_named(option):
     with pytest.raises(InvalidInput, match=next(iter(option))[:6]):
         TrainingOptions(**option)
+
+
+def test_a_graph_past_the_limit_is_refused(films_copy, monkeypatch):
+    monkeypatch.setattr("boxql.limits.LEARNED_ROWS", 100)
+    with pytest.raises(LimitExceeded, match="too large for one model"):
+        resume(films_copy)

@@ -4,6 +4,7 @@ Entity factors are quantised to one byte for each number, since scoring is bound
 are also clustered into cells, an inverted file, and a query scans only its best cells.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -81,8 +82,7 @@ class BoxIndex(NamedTuple):
 
     @classmethod
     @torch.no_grad()
-    def of(cls, model: BoxModel, room: Codes | None = None) -> Self:
-        """It overwrites the codes that it is given for `room`."""
+    def of(cls, model: BoxModel) -> Self:
         centres, biases = model.centres.weight, model.biases.weight
         cell = clusters(centres) if len(centres) > ONE_CELL else torch.zeros(len(centres), dtype=torch.int64)
         sizes = torch.bincount(cell)
@@ -92,12 +92,12 @@ class BoxIndex(NamedTuple):
 
         # A cell is worth its best members, so its bias leans to theirs.
         middle = Boxes(mean(centres), mean(model.log_offsets.weight))
-        lead = (biases - torch.cat([*map(model.length_bias, torch.split(centres, ROWS_AT_ONCE))])).double()
+        lead = (biases - _in_parts(model.length_bias, centres)).double()
         bias = (mean(lead.exp()).log().float() + model.length_bias(middle.centre))[:, 0]
         cells = Cells(
             np.r_[0, sizes.cumsum(0)], cell.argsort(stable=True).numpy(), Codes.of(entity_factors(middle), bias)
         )
-        index = cls(room or Codes.blank(model, len(centres)), cells)
+        index = cls(Codes.blank(model, len(centres)), cells)
         index.renew(model, np.arange(len(centres)))
         return index
 
@@ -127,11 +127,20 @@ def clusters(centres: Tensor) -> Tensor:
 
     def nearest(rows: Tensor) -> Tensor:
         directions = torch.nn.functional.normalize(middles, dim=1).T
-        return torch.cat([(part @ directions).argmax(1) for part in torch.split(rows, ROWS_AT_ONCE)])
+        return _in_parts(lambda part: (part @ directions).argmax(1), rows)
 
     for _ in range(ROUNDS):
         middles = (1e-3 * middles).index_add_(0, nearest(sample), sample)
     return nearest(centres).unique(return_inverse=True)[1]  # type: ignore[no-any-return,no-untyped-call]
+
+
+def _in_parts(work: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
+    """In a list, the small results would lie between the parts' large temporaries, and keep all that heap in use."""
+    first = work(rows[:1])
+    found = first.new_empty(len(rows), *first.shape[1:])
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        found[start : start + ROWS_AT_ONCE] = work(rows[start : start + ROWS_AT_ONCE])
+    return found
 
 
 def scores(queries: Codes, asked: Ids, codes: Codes, entities: Ids) -> Floats:

@@ -85,6 +85,7 @@ class Peers:
     def __init__(self, material: Material) -> None:
         graph, traits = self._graph, self._traits = material.graph, self.traits(material)
         self._statistics, self._columns = material.statistics, material.columns
+        broadest = self.broadest or graph.entities  # With `self` in the lambda, a cycle would keep old graphs alive.
         self._pad = PerThread(
             lambda: Pad(
                 np.zeros(len(traits.column), np.uint8),
@@ -94,7 +95,7 @@ class Peers:
                 np.zeros(graph.entities, np.int64),
                 Tally.blank(graph.entities),
                 no_proposals(1, NEAREST),
-                self.broadest or graph.entities,
+                broadest,
             )
         )
 

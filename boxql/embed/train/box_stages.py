@@ -1,7 +1,6 @@
 """The stages that train the boxes."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -14,6 +13,7 @@ from boxql.embed.boxes.intersection import size_query_boxes
 from boxql.embed.boxes.model import BoxModel
 from boxql.embed.budget import Stage
 from boxql.embed.graph import Graph, Ids, among, directed
+from boxql.embed.learned import Learned
 from boxql.embed.queries import DEEP, Examples, epoch_size, one_hop_batches, sampled_batches
 from boxql.embed.ranks import fact_questions, ranks
 from boxql.embed.splicing import less_facts
@@ -67,6 +67,8 @@ def fold_in(run: Run, stage: Stage) -> None:
     """Teaches the boxes the held-out facts, so that the serving model knows them all."""
     full, start = run.holdout.full, run.start
     run.keep_probe(run.probe)
+    others = {name: part for name, part in vars(run.learned).items() if name not in ("boxes", "index", "text_boxes")}
+    del run.learned  # which frees the probe's index
     final = grown(start.learned.boxes, full) if start else run.probe.adapt(full)
     final.reach.copy_(run.probe.reach)
     believed = less_facts(full, run.doubted)
@@ -74,9 +76,7 @@ def fold_in(run: Run, stage: Stage) -> None:
     Trainer(final.to(run.options.device)).settle(batches, stage, run.effort * LATER * run.steps, rate)
     del batches, believed
     text_boxes = place_unlinked(final.cpu(), full, run.text)
-    run.learned = replace(
-        run.learned, boxes=final, index=BoxIndex.of(final, run.learned.index.codes), text_boxes=text_boxes
-    )
+    run.learned = Learned(final, BoxIndex.of(final), text_boxes, **others)
 
 
 def place_unlinked(model: BoxModel, graph: Graph, text: Text | None) -> TextBoxes | None:

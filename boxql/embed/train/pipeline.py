@@ -13,6 +13,7 @@ from boxql.embed.predict.ranker import Ranker
 from boxql.embed.ranks import ranks
 from boxql.embed.train import auditor_stage, box_stages, path_stage, ranker_stages
 from boxql.embed.train.run import Run, Start
+from boxql.memory import return_freed_memory
 
 STAGES: tuple[tuple[str, float, Callable[[Run, Stage], None]], ...] = (
     ("training the boxes", 0.47, box_stages.train_boxes),
@@ -34,6 +35,7 @@ CLEARLY = 0.03
 
 def learn(run: Run, budget: Budget) -> Run:
     for name, share, work in STAGES:
+        return_freed_memory()
         work(run, budget.stage(name, share))
     return run
 

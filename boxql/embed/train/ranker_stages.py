@@ -34,6 +34,7 @@ from boxql.embed.train.ranker_data import Sampler, Shortlists
 from boxql.embed.train.run import Run
 from boxql.embed.train.split import FEWEST, choose_entities, without
 from boxql.embed.train.verdict_loss import verdict_loss
+from boxql.memory import return_freed_memory
 
 # Open questions for each held-out fact, and the most.
 OPEN_PER_HELD, MOST_OPEN = 4, 24_000
@@ -85,6 +86,7 @@ def gather_shortlists(run: Run, stage: Stage) -> None:
     first, second = stage.halves(asked / (asked + 1.5 * holdout.full.degrees[new].sum() + 1))
     lists, done = _shortlists_of_known_entities(run, first)
     if len(new):
+        return_freed_memory()
         with _unlinked(run, new) as links:
             questions = ranker_data.questions_of_new_entities(links, new, holdout.full, rng)
             jobs = Sampler(links, holdout.full, holdout.full.linked).jobs(questions, rng)
