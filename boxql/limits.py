@@ -39,7 +39,7 @@ REQUESTS = 900
 # Bytes in the URL and the headers of a request.
 HEAD_BYTES = 128 * 2**10
 
-# Seconds that a connection may stay open without a request in hand.
+# Seconds that a connection may stay open without a request in hand. Within one, a client may stall for --timeout more.
 IDLE_SECONDS = 30.0
 
 # Parameters in one request. Nearly all of them would name the graphs of a dataset.

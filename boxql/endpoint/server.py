@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from boxql import limits
 from boxql.endpoint.app import create_app
 from boxql.endpoint.backend import Backend
 from boxql.endpoint.front import Front
@@ -47,7 +48,7 @@ def serve(settings: Settings, ready: Callable[[str], None] = announce, sources: 
 async def _serve(front: Front, backend: Backend, listener: socket.socket, ready: Callable[[str], None]) -> None:
     asyncio.get_running_loop().set_exception_handler(_report)
     stopping = _take_signals(backend.settings.timeout + FAREWELL_SECONDS)
-    gateway = Gateway(front)
+    gateway = Gateway(front, backend.settings.timeout + limits.IDLE_SECONDS)
     await gateway.listen(listener)
     host, port, *_ = listener.getsockname()
     ready(f"http://{f'[{host}]' if ':' in host else host}:{port}/")

@@ -1,13 +1,17 @@
 """What clients and proxies do on the wire."""
 
+import asyncio
+import errno
 import socket
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from http.client import HTTPResponse
+from types import SimpleNamespace
 
 import pytest
 
-from boxql import limits
+from boxql import create_app, limits
+from boxql.endpoint.http1.gateway import Gateway
 from tests.endpoint.test_limits import ENDLESS
 from tests.server import PATIENCE, eventually
 
@@ -107,8 +111,38 @@ def test_a_refusal_reaches_a_client_that_sends_all_of_its_body_first(films_serve
 def test_a_malformed_request_is_refused_after_those_before_it_and_nothing_follows(films_server, sent, status):
     with Wire(films_server, numbered(3) + sent + numbered(4)) as wire:
         assert [wire.reply()[0], wire.reply()[0]] == [200, status]
-        wire.socket.shutdown(socket.SHUT_WR)
         assert wire.read() == b""
+        for _ in range(20):  # The server has only finished sending. Had it closed, this would be reset.
+            wire.socket.sendall(b"more")
+
+
+def test_a_name_with_an_underscore_is_another_header(films_server):
+    offer = b"Connection: Upgrade\r\nUpgrade: h2c\r\nTransfer_Encoding: chunked\r\n"
+    with Wire(films_server, numbered(1, offer) + numbered(2)) as wire:
+        assert [wire.reply(), wire.reply()] == [(200, b"n\r\n1\r\n"), (200, b"n\r\n2\r\n")]
+
+
+def test_a_client_that_stalls_is_reset_and_its_part_of_a_write_is_not_applied(films_copy):
+    app = create_app(films_copy, writable=True, train=False, timeout=PATIENCE)
+    part = (
+        b"PUT /store?graph=urn:part HTTP/1.1\r\nContent-Type: text/turtle\r\nContent-Length: 99999\r\n\r\n<a> <b> <c> ."
+    )
+    endless = POST + b"Content-Length: %d\r\n\r\n%b" % (len(ENDLESS), ENDLESS.encode())
+
+    def stall(server):
+        for request in (part, endless):
+            with Wire(server, request) as wire:
+                eventually(lambda: wire.socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) == errno.ECONNRESET)
+
+    async def serve():
+        gateway, listener = Gateway(app.wsgi_app, patience=0.1), socket.create_server(("127.0.0.1", 0))
+        await gateway.listen(listener)
+        await asyncio.to_thread(stall, SimpleNamespace(port=listener.getsockname()[1]))
+        await gateway.finish()
+
+    with closing(app.extensions["boxql"]):
+        asyncio.run(serve())
+        assert app.test_client().get("/store?graph=urn:part").status_code == 404
 
 
 def test_a_url_may_be_absolute_or_hold_bare_utf_8(films_server):

@@ -6,6 +6,7 @@ import struct
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from email.utils import formatdate
 from functools import lru_cache
 from typing import cast
@@ -37,7 +38,8 @@ class Connection(asyncio.Protocol):
     def __init__(self, answer: Callable[[Connection, Request], None], everyone: set[Connection]) -> None:
         self._answer, self._everyone = answer, everyone
         self._in_hand: Request | None = None
-        self._idle_since = time.monotonic()
+        self._idle_since = self._moved_at = time.monotonic()
+        self._traffic = self._moved = 0  # Bytes in and out: all of them, and those that had passed at `_moved_at`.
         self._writable = asyncio.Event()
         self._writable.set()
         self._is_paused = self._is_deaf = self._is_last = self._is_chunked = self._has_left = False
@@ -52,6 +54,7 @@ class Connection(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         if not self._is_deaf:
+            self._traffic += len(data)
             try:
                 self._parser.feed(data)
             except Refusal as refusal:
@@ -82,6 +85,15 @@ class Connection(asyncio.Protocol):
         """What was written is still sent."""
         if not self._in_hand and time.monotonic() - self._idle_since >= seconds:
             self._transport.close()
+
+    def reset_if_stalled(self, seconds: float) -> None:
+        """A client that vanished within a request or a reply would hold a thread, or the reply, for ever."""
+        unsent = self._transport.get_write_buffer_size()
+        is_awaited = unsent or (self._in_hand and not self._in_hand.is_whole)
+        if not is_awaited or self._traffic - unsent != self._moved:
+            self._moved, self._moved_at = self._traffic - unsent, time.monotonic()
+        elif time.monotonic() - self._moved_at >= seconds:
+            self._reset()
 
     def take_no_more(self) -> None:
         self._is_last = True
@@ -125,10 +137,12 @@ class Connection(asyncio.Protocol):
         elif self._is_chunked or self._transport.is_closing():
             self._transport.close()
         else:
-            self._transport.get_extra_info("socket").setsockopt(
-                socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", True, 0)
-            )
-            self._transport.abort()
+            self._reset()
+
+    def _reset(self) -> None:
+        linger = struct.pack("ii", True, 0)
+        self._transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+        self._transport.abort()
 
     def _proceed(self) -> None:
         requests, arriving = self._parser.requests, self._parser.arriving
@@ -167,6 +181,8 @@ class Connection(asyncio.Protocol):
         self._parser.requests.clear()
         self._refusal = None
         if is_sending:
+            with suppress(OSError):
+                self._transport.write_eof()
             self._proceed()
         else:
             self._transport.close()
@@ -177,6 +193,7 @@ class Connection(asyncio.Protocol):
 
     def _write(self, data: bytes | memoryview) -> None:
         if not self._transport.is_closing():
+            self._traffic += len(data)
             self._transport.write(data)
 
 

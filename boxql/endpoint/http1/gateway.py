@@ -19,7 +19,7 @@ from boxql.endpoint.replies import CutShort, Headers, Reply, busy, log, refuse, 
 from boxql.errors import InvalidInput
 from boxql.store.source import stream
 
-# How often idle connections are looked for, and whether a stopping server has finished.
+# How often idle and stalled connections are looked for, and whether a stopping server has finished.
 SWEEP_SECONDS = 1.0
 FINISH_SECONDS = 0.01
 BACKLOG = 1024
@@ -33,8 +33,9 @@ class Application(Protocol):
 
 
 class Gateway:
-    def __init__(self, application: Application) -> None:
-        self._application = application
+    def __init__(self, application: Application, patience: float) -> None:
+        """A client may stall for `patience` seconds while it sends a body or takes a reply."""
+        self._application, self._patience = application, patience
         self._loop = asyncio.get_running_loop()
         self._connections: set[Connection] = set()
         self._threads = ThreadPoolExecutor(limits.REQUESTS, "request")
@@ -56,6 +57,7 @@ class Gateway:
     def _sweep(self) -> None:
         for connection in self._connections:
             connection.close_if_idle(limits.IDLE_SECONDS)
+            connection.reset_if_stalled(self._patience)
         self._loop.call_later(SWEEP_SECONDS, self._sweep)
 
     def _answer(self, connection: Connection, request: Request) -> None:

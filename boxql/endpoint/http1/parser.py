@@ -106,6 +106,6 @@ class Parser:
 
 @lru_cache(maxsize=256)
 def _key(name: bytes) -> str:
-    """The name of a header in WSGI."""
+    """The name of a header in WSGI. `Transfer_Encoding`, which a proxy passes on, is not `Transfer-Encoding`."""
     upper = name.decode("latin-1").upper()
-    return ("" if upper in ("CONTENT-TYPE", "CONTENT-LENGTH") else "HTTP_") + upper.replace("-", "_")
+    return ("" if upper in ("CONTENT-TYPE", "CONTENT-LENGTH") else "HTTP_") + upper.translate(str.maketrans("-_", "_-"))
