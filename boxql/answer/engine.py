@@ -1,10 +1,10 @@
 """Answers a query: straight from Oxigraph, or, with a hint, once its blocks have been lowered to plain SPARQL."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pyoxigraph import QuerySolutions
 
@@ -42,15 +42,14 @@ class EngineSettings:
     fallback: bool = False
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     """Read the results on the thread that asked. `model` is the version that predicted, if any did."""
 
     results: Results
     notices: tuple[str, ...] = ()
     model: str | None = None
     cacheable: bool = True
-    reports: tuple[Report, ...] = field(default=(), repr=False)
+    reports: tuple[Report, ...] = ()
     trace: str | None = None
 
     @property
@@ -136,7 +135,7 @@ class Engine:
             trace = lowering.trace.project(tree) if lowering.trace else None
             _prologue, *parts = children(tree)
             answer = _answer(lowering, write(*parts, replacing=lowering.lowered), cacheable=cacheable)
-            return replace(answer, trace=trace)
+            return answer._replace(trace=trace)
         except SyntaxError as error:
             find_fault(tree)
             raise invalid(find(tree, "block")[0], f"with the variables of the hint: {reason(error)}") from None
@@ -160,10 +159,10 @@ class Engine:
         try:
             guessed = self._hinted(snapshot, query, parsed, whole=True)
         except (NoModel, LimitExceeded, FolderError) as error:
-            return replace(exact, notices=(f"No stored row, and no prediction either: {error}",), cacheable=False)
+            return exact._replace(notices=(f"No stored row, and no prediction either: {error}",), cacheable=False)
         if not any(report.dags for report in guessed.reports):
-            return replace(exact, notices=guessed.notices, cacheable=guessed.cacheable)
-        return replace(guessed, notices=("No stored row, so this was answered as SELECT APPROX", *guessed.notices))
+            return exact._replace(notices=guessed.notices, cacheable=guessed.cacheable)
+        return guessed._replace(notices=("No stored row, so this was answered as SELECT APPROX", *guessed.notices))
 
     def _evaluator(self, snapshot: Snapshot, query: Query, form: Tree) -> Evaluator:
         dataset = self._dataset(snapshot, query, form)

@@ -27,6 +27,8 @@ class Front:
         self._flask, self._access, self._dispatch, self._metrics = flask, access, dispatch, metrics
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if self._dispatch.backend.is_forked:
+            environ[BEGUN] = [], refuse(Refusal(500, FORKED))
         cors, outcome = environ.pop(BEGUN, None) or self._begin(environ)
 
         def start(status: str, headers: Headers, exc_info: Any = None) -> Any:
@@ -59,8 +61,6 @@ class Front:
         """The first part is the CORS headers."""
         cors: Headers = []
         try:
-            if self._dispatch.backend.is_forked:
-                raise Refusal(500, FORKED)
             cors = self._access.admit(environ)
             return cors, self._look_up(environ)
         except Exception as error:

@@ -16,4 +16,5 @@ def is_plain(text: str) -> bool:
     if not is_small(text):
         return False
     letters = text.lower()
-    return not ("approx" in letters or "service" in letters or "from" in letters or _CHANGING_CALL.search(letters))
+    may_change = "(" in letters and _CHANGING_CALL.search(letters)
+    return not ("approx" in letters or "service" in letters or "from" in letters or may_change)

@@ -17,8 +17,8 @@ class Channel:
         # Not `makefile`, which reads through Python code.
         self._incoming = io.BufferedReader(io.FileIO(self.descriptor, closefd=False), BUFFER_BYTES)
 
-    def send(self, *messages: object) -> None:
-        self._socket.sendall(b"".join([pickle.dumps(message, pickle.HIGHEST_PROTOCOL) for message in messages]))
+    def send(self, message: object) -> None:
+        self._socket.sendall(pickle.dumps(message))
 
     def receive(self) -> Any:
         """Raises EOFError once the other process has ended."""

@@ -15,7 +15,7 @@ from typing import Any, Protocol
 from boxql.endpoint.replies import Refusal
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.channel import Channel
-from boxql.endpoint.workers.jobs import Late, Reroute, unqueued
+from boxql.endpoint.workers.jobs import Late, Reroute, packed, unqueued
 from boxql.errors import BoxqlError
 from boxql.memory import keep_freed_memory
 
@@ -33,7 +33,6 @@ class Role(Protocol):
 
 
 def work(make_role: Callable[[Settings, Emit], Role]) -> None:
-    """Each message to the front is a pair: whether more follow for this job, and a value or an error."""
     _end_with_parent()
     keep_freed_memory()
     channel = Channel(socket.socket(fileno=int(sys.argv[1])))
@@ -43,10 +42,11 @@ def work(make_role: Callable[[Settings, Emit], Role]) -> None:
 
     with suppress(EOFError, ConnectionError):
         role = make_role(channel.receive(), emit)
-        channel.send((False, _outcome(role.start)))
+        channel.send(packed(_outcome(role.start)))
         while True:
-            job, latest = unqueued(channel.receive())
-            channel.send((False, _outcome(role.handle, job) if time.monotonic() < latest else Late))
+            jobs, latest = unqueued(channel.receive())
+            for job in jobs:
+                channel.send(packed(_outcome(role.handle, job) if time.monotonic() < latest else Late))
 
 
 def _outcome(step: Callable[..., object], *arguments: object) -> object:

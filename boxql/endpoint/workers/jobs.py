@@ -1,7 +1,7 @@
 """What the front asks of its workers, and what they answer. Plain values, so that the front imports no parser."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from boxql.answer.lists.listing import Listing
@@ -83,20 +83,34 @@ class Whole(NamedTuple):
     confidences: frozenset[str]
 
 
-def queued(ask: Ask, latest: float) -> tuple[Any, ...]:
-    """A job that is sent while the worker may have another. After `latest`, by `time.monotonic`, it is not begun.
+def queued(asks: Iterable[Ask], latest: float) -> tuple[Any, ...]:
+    """Jobs that are sent while the worker may have another. After `latest`, by `time.monotonic`, none is begun.
 
-    A bare tuple is pickled in a tenth of the time.
+    Bare tuples are pickled in a fraction of the time.
     """
-    return b"queued", latest, tuple(ask.query), ask[1:]
+    return b"queued", latest, [(tuple(ask.query), ask[1:]) for ask in asks]
 
 
-def unqueued(job: Any) -> tuple[object, float]:
-    """Any job, and the time after which it is not begun."""
-    match job:
-        case (b"queued", latest, query, rest):
-            return Ask(Query(*query), *rest), latest
-    return job, math.inf
+def unqueued(sent: Any) -> tuple[list[Any], float]:
+    """The jobs in any message to a worker, and the time after which none is begun."""
+    match sent:
+        case (b"queued", latest, asks):
+            return [Ask(Query(*query), *rest) for query, rest in asks], latest
+    return [sent], math.inf
+
+
+def packed(last: object) -> tuple[Any, ...]:
+    """A job's last message. A result is a bare tuple, in place of the pair that `unpacked` gives."""
+    return tuple(last) if type(last) is Result else (False, last)
+
+
+def is_packed(message: tuple[Any, ...]) -> bool:
+    return len(message) > 2
+
+
+def unpacked(message: tuple[Any, ...]) -> tuple[bool, Any]:
+    """Whether more messages follow for this job, and a value or an error."""
+    return (False, Result._make(message)) if is_packed(message) else message
 
 
 class Late:

@@ -16,10 +16,12 @@ import psutil
 from boxql.endpoint.replies import Refusal
 from boxql.endpoint.settings import Settings
 from boxql.endpoint.workers.channel import BUFFER_BYTES, Channel
-from boxql.endpoint.workers.jobs import Allowance
+from boxql.endpoint.workers.jobs import Allowance, unpacked
 
 # Readers run side by side, one to a core. Threads within each would only take turns.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+# A query makes and frees many small objects. It takes a tenth less if glibc keeps more than 7 of each size at hand.
+ALLOCATION = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=500"}
 
 
 def _python() -> str:
@@ -46,7 +48,7 @@ class Worker:
                 [_python(), "-P", "-m", f"{__package__}.{role}", str(theirs.fileno())],
                 stdin=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
-                env={**os.environ, **environment, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                env=ALLOCATION | os.environ | {**environment, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
                 process_group=0,  # Ctrl-C is for the front alone.
             )
         self.channel = Channel(ours)
@@ -65,10 +67,10 @@ class Worker:
     def receive(self) -> tuple[bool, Any]:
         """Whether more messages follow, and this one. The end of the process is a last message too."""
         try:
-            more, value = self.channel.receive()
+            more, value = unpacked(self.channel.receive())
             while isinstance(value, Allowance):
                 self.deadline = time.monotonic() + value.seconds
-                more, value = self.channel.receive()
+                more, value = unpacked(self.channel.receive())
         except EOFError:
             return False, Refusal(503, self.kill())
         return more, value
