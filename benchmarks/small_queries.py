@@ -16,7 +16,8 @@ import psutil
 
 from benchmarks import traffic
 from benchmarks.speed import NO_CACHE, oxigraph_server, run, workload
-from tests.server import Server
+from boxql.endpoint.backend import INDEXED_AHEAD
+from tests.server import Server, eventually
 
 CLIENTS = 8
 
@@ -47,6 +48,8 @@ def main() -> None:
         run("oxigraph", "optimize", "--location", theirs)
         texts = workload(ours).small
         with oxigraph_server(theirs) as peer, Server(ours, "--no-train") as server:
+            if server.status()["triples"] >= INDEXED_AHEAD:  # Making the index of names would take a core.
+                eventually(lambda: server.status()["workers"]["indexer"]["ready"])
             (oxigraph,) = (child for child in psutil.Process().children() if child.name() == "oxigraph")
             servers = {
                 "boxql": (server.port, "/sparql", texts, psutil.Process(server.process.pid)),
