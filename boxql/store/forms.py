@@ -21,6 +21,7 @@ CARET = ord("^")
 _LITERAL = re.compile(rf'"[^"\\]*"\^\^<{re.escape(XSD)}\w+>')
 _ALWAYS_KEPT = re.compile(
     r'"(?:-?[1-9][0-9]{0,17}|0)".*#integer>|"(?:true|false)".*#boolean>|"[1-9][0-9]{3}(?:-..-..".*#date|".*#gYear)>'
+    r'|"-?(?:[1-9][0-9]{0,17}|0)\.[0-9]{0,17}[1-9]".*#decimal>'
     r"|.*#(?:anyURI|token|normalizedString|language)>"
 )
 # A number with so many digits in a row may be one that Oxigraph cannot hold, and so takes for no number.

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, Self, cast
+from urllib.parse import quote
 
 from pyoxigraph import RdfFormat
 
@@ -139,7 +140,8 @@ class Source:
 
     @classmethod
     def from_file(cls, path: Path, syntax: str | None = None, base: str | None = None) -> Self:
-        base = base or uncompressed(path.resolve()).as_uri()
+        # As `Path.as_uri`, whose imports take a tenth of a small load.
+        base = base or f"file://{quote(bytes(uncompressed(path.resolve())))}"
         format, generic = format_of(path, syntax, "syntax"), is_generic(syntax or extension(path))
         source = cls(str(path), format, base, lambda: path.open("rb"), path.suffix.lower(), generic)
         # Ontology editors save any syntax as .owl.
@@ -158,22 +160,29 @@ class Source:
                 content = io.BufferedReader(
                     COMPRESSIONS[self.compression](file) if self.compression in COMPRESSIONS else file
                 )
-                head = content.peek()
-                declared = _XML_ENCODING.match(head.decode("latin-1"))
-                encoding = declared[2] if declared else json.detect_encoding(head)
-                newline = None if self.format == RdfFormat.RDF_XML else ""
-                line_end = _line_end(head.decode(encoding, "ignore"))
-                # Bytes that are not of the encoding pass through, so that the parser can name their line.
-                with io.TextIOWrapper(content, encoding, "surrogateescape", newline) as text:
-                    chunk = _XML_ENCODING.sub(r"\1UTF-8", text.read(_CHUNK))
-                    while chunk:
-                        if line_end != "\n":
-                            chunk = (chunk + text.read(chunk.endswith("\r"))).replace(line_end, "\n")
-                        yield chunk.encode(errors="surrogateescape")
-                        progress(file.tell())
-                        chunk = text.read(_CHUNK)
+                for chunk in _as_utf_8(content, is_xml=self.format == RdfFormat.RDF_XML):
+                    yield chunk
+                    progress(file.tell())
         except (OSError, EOFError, LookupError, UnicodeError, lzma.LZMAError, zlib.error) as error:
             raise InvalidInput(f"{self.name}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def _as_utf_8(content: io.BufferedReader[Any], *, is_xml: bool) -> Iterator[bytes]:
+    head = content.peek()
+    declared = _XML_ENCODING.match(head.decode("latin-1"))
+    encoding = declared[2] if declared else json.detect_encoding(head)
+    line_end = _line_end(head.decode(encoding, "ignore"))
+    if (encoding, line_end) == ("utf-8", "\n") and not is_xml:
+        yield from iter(partial(content.read, _CHUNK), b"")
+        return
+    # Bytes that are not of the encoding pass through, so that the parser can name their line.
+    with io.TextIOWrapper(content, encoding, "surrogateescape", None if is_xml else "") as text:
+        chunk = _XML_ENCODING.sub(r"\1UTF-8", text.read(_CHUNK))
+        while chunk:
+            if line_end != "\n":
+                chunk = (chunk + text.read(chunk.endswith("\r"))).replace(line_end, "\n")
+            yield chunk.encode(errors="surrogateescape")
+            chunk = text.read(_CHUNK)
 
 
 def _line_end(head: str) -> str:

@@ -1,11 +1,14 @@
 """Single terms and facts. Over HTTP they come in N-Triples syntax, and go out as in SPARQL's JSON results."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import batched, chain
 from typing import Any
 
-from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, Triple
+from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, RdfFormat, Triple, parse, serialize
 
 from boxql.errors import InvalidInput
+from boxql.store.forms import BATCH
 
 Graph = NamedNode | BlankNode | DefaultGraph
 
@@ -21,7 +24,15 @@ def in_graph(quads: Iterable[Quad], graph: Graph | None) -> Iterator[Quad]:
     """Puts those that name no graph into this one."""
     if graph is None or isinstance(graph, DefaultGraph):
         return iter(quads)
-    return (Quad(q.subject, q.predicate, q.object, graph) if type(q.graph_name) is DefaultGraph else q for q in quads)
+    return chain.from_iterable(_batch_in_graph(batch, graph) for batch in batched(quads, BATCH, strict=False))
+
+
+def _batch_in_graph(quads: tuple[Quad, ...], graph: Graph) -> list[Quad]:
+    """Oxigraph writes and parses a quad in less time than Python takes to make one."""
+    with suppress(ValueError, SyntaxError, MemoryError):  # One names a graph, or is for the store to refuse.
+        triples = serialize(quads, format=RdfFormat.N_TRIPLES) or b""
+        return [*parse(triples.replace(b".\n", f"{graph} .\n".encode()), RdfFormat.N_QUADS, lenient=True)]
+    return [placed(quad.triple, graph) if isinstance(quad.graph_name, DefaultGraph) else quad for quad in quads]
 
 
 def read_entity(text: str) -> NamedNode | BlankNode:

@@ -236,7 +236,7 @@ def test_a_query_file_in_an_old_encoding_is_refused_with_its_line():
         read_text('ASK {\n?s ?p "é" }'.encode("latin-1"), "a.rq")
 
 
-@pytest.mark.parametrize("extension", ["nt", "nq"])
+@pytest.mark.parametrize("extension", ["nt", "nq", "ttl"])
 @pytest.mark.parametrize("graph", [None, "urn:g"])
 @pytest.mark.parametrize("subject", ["<urn:\\u0073>", "_:b1"])
 def test_a_long_file_of_lines_keeps_its_literals_as_written(writer, tmp_path, extension, graph, subject):
