@@ -19,7 +19,7 @@ from pyoxigraph import (
 )
 
 from boxql.errors import InvalidInput
-from boxql.grammar.tree import Tree, child, children, has_keyword, iri
+lazy from boxql.grammar.tree import Tree, child, children, has_keyword, iri
 
 Term = NamedNode | BlankNode | Literal | Triple
 GraphName = NamedNode | BlankNode

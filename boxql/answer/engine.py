@@ -8,27 +8,28 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pyoxigraph import QuerySolutions
 
-from boxql.answer import guards
 from boxql.answer.dataset import OWN_DATASET, UNION_DATASET, Dataset, Results, evaluation_errors
-from boxql.answer.evaluator import Evaluator, needs_rewriting
 from boxql.answer.query import Query
-from boxql.answer.syntax import check_without_hints, reason, refusal
+from boxql.answer.workarounds.screen import needs_rewriting
 from boxql.errors import FolderError, LimitExceeded, NoModel
-from boxql.grammar.faults import find_fault
-from boxql.grammar.order import order_by_confidence
-from boxql.grammar.parser import Parsed, parse_query
-from boxql.grammar.rules import check_blocks
-from boxql.grammar.scope import is_changing, unused
 from boxql.grammar.screen import is_plain
-from boxql.grammar.spellings import can_hint, has_hint, hint_select, normalise
-from boxql.grammar.tree import Tree, body, child, children, find, invalid, write
 from boxql.model.options import TrainingOptions
 from boxql.store.snapshot import Snapshot
 from boxql.store.verdicts import VERDICTS
+lazy from boxql.answer import guards
 lazy from boxql.answer.blocks.lowering import Lowering
+lazy from boxql.answer.evaluator import Evaluator
 lazy from boxql.answer.explain import explanation
 lazy from boxql.answer.predictor import Predictors
+lazy from boxql.answer.syntax import check_without_hints, reason, refusal
 lazy from boxql.answer.trace import Trace
+lazy from boxql.grammar.faults import find_fault
+lazy from boxql.grammar.order import order_by_confidence
+lazy from boxql.grammar.parser import Parsed, parse_query
+lazy from boxql.grammar.rules import check_blocks
+lazy from boxql.grammar.scope import is_changing, unused
+lazy from boxql.grammar.spellings import can_hint, has_hint, hint_select, normalise
+lazy from boxql.grammar.tree import Tree, body, child, children, find, invalid, write
 lazy from boxql.model.card import serving_model
 
 if TYPE_CHECKING:

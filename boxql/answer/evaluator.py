@@ -1,7 +1,7 @@
 """The way between Python and Oxigraph within one query: text and rows in, and solutions out."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from typing import Any, Self
@@ -11,7 +11,7 @@ from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, QueryS
 from boxql.answer.dataset import Dataset, Functions, GraphName, Results, Term, evaluation_errors, holds
 from boxql.answer.workarounds.plan import AGGREGATES, FUNCTIONS, plan
 from boxql.answer.workarounds.rewriting import MARK, Lookup
-from boxql.answer.workarounds.screen import is_trusted, may_compute
+from boxql.answer.workarounds.screen import needs_rewriting
 from boxql.answer.workarounds.triples import IS_VISIBLE
 from boxql.errors import ServiceFailed
 
@@ -22,10 +22,6 @@ Solution = tuple[Term | None, ...]
 _LOOK_UP = NamedNode("urn:boxql:term")
 # One row stands for all the rows of a table until its text runs, so that no rewrite has to parse them.
 _ROWS = re.compile(rf"\( ?<{MARK}rows([0-9]+)>[^)]*\)")
-
-
-def needs_rewriting(text: str, dataset: Dataset, wide: Collection[str]) -> bool:
-    return dataset.is_merged or not is_trusted(text) or (bool(wide) and may_compute(text))
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from boxql import limits
 from boxql.errors import LimitExceeded
-from boxql.grammar.tree import Tree, children, leaves, place
+lazy from boxql.grammar.tree import Tree, children, leaves, place
 
 _PATTERN_CHAINS = ("group", "union", "properties", "property", "collection", "alternatives", "sequence")
 _CHAINS = frozenset([*_PATTERN_CHAINS, "select", "group_by", "having", "order_by", "expression"])

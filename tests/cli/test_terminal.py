@@ -8,6 +8,7 @@ import sys
 from contextlib import contextmanager
 
 import psutil
+import pytest
 
 from boxql.store.snapshot import newest
 from tests.server import PATIENCE, eventually
@@ -38,12 +39,21 @@ def on_terminal(*arguments):
             os.close(screen)
 
 
-def test_help_imports_nothing_heavy():
-    result = subprocess.run([sys.executable, "-X", "importtime", *BOXQL[1:], "--help"], capture_output=True, text=True)
+@pytest.mark.parametrize(
+    ("arguments", "needed"),
+    [
+        (["--help"], set()),
+        (["query", "SELECT * { ?s ?p ?o } LIMIT 1"], {"pyoxigraph"}),
+        (["query", "ASK { <urn:a> <urn:p>* ?o }"], {"pyoxigraph", "lark"}),
+        (["update", "INSERT DATA { <urn:a> <urn:p> 1 }"], {"pyoxigraph", "lark"}),
+    ],
+)
+def test_help_and_exact_work_import_nothing_heavy_that_they_do_not_need(films_copy, arguments, needed):
+    command, environment = [sys.executable, "-X", "importtime", *BOXQL[1:], *arguments], {"BOXQL_DATA": str(films_copy)}
+    result = subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | environment)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert "Examples:" in result.stdout
     assert "click" in imported
-    assert not imported & {"torch", "numpy", "rdflib", "flask", "rich", "lark", "pyoxigraph"}
+    assert imported & {"torch", "numpy", "rdflib", "flask", "rich", "lark", "pyoxigraph"} == needed
 
 
 def test_a_terminal_gets_a_table(films_folder):

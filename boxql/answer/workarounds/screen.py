@@ -1,7 +1,9 @@
 """Tells the queries that no rewrite would change, without the cost of a parse tree."""
 
 import re
+from collections.abc import Collection
 
+from boxql.answer.dataset import Dataset
 from boxql.store.forms import WIDE
 
 # Strings, IRIs, local names and comments, in which nothing is a keyword or an operator.
@@ -30,6 +32,10 @@ _SUSPECT = re.compile(
 )
 
 
+def needs_rewriting(text: str, dataset: Dataset, wide: Collection[str]) -> bool:
+    return dataset.is_merged or not is_trusted(text) or (bool(wide) and _may_compute(text))
+
+
 def is_trusted(text: str) -> bool:
     """True only if Oxigraph answers the query rightly on a single default graph. False decides nothing."""
     letters = text.lower()
@@ -42,7 +48,7 @@ def is_trusted(text: str) -> bool:
     return not (WIDE.search(text) or any(word in skeleton for word in _WORDS) or _SUSPECT.search(skeleton))
 
 
-def may_compute(text: str) -> bool:
+def _may_compute(text: str) -> bool:
     """False only if the query has neither an expression nor an order."""
     return "(" in text or "order" in text.lower()
 
