@@ -10,14 +10,13 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from boxql import limits
 from boxql.endpoint.app import create_app
 from boxql.endpoint.backend import Backend
 from boxql.endpoint.front import Front
 from boxql.endpoint.http1.gateway import Gateway
-from boxql.endpoint.replies import is_out_of_files, log
+from boxql.endpoint.replies import log
 from boxql.endpoint.settings import Settings
 from boxql.errors import InvalidInput
 from boxql.memory import keep_freed_memory
@@ -46,10 +45,9 @@ def serve(settings: Settings, ready: Callable[[str], None] = announce, sources: 
 
 
 async def _serve(front: Front, backend: Backend, listener: socket.socket, ready: Callable[[str], None]) -> None:
-    asyncio.get_running_loop().set_exception_handler(_report)
     stopping = _take_signals(backend.settings.timeout + FAREWELL_SECONDS)
     gateway = Gateway(front, backend.settings.timeout + limits.IDLE_SECONDS)
-    await gateway.listen(listener)
+    gateway.listen(listener)
     host, port, *_ = listener.getsockname()
     ready(f"http://{f'[{host}]' if ':' in host else host}:{port}/")
     await stopping.wait()
@@ -93,9 +91,3 @@ def _take_signals(grace: float) -> asyncio.Event:
         if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
             loop.add_signal_handler(number, stop)
     return stopping
-
-
-def _report(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """A connection that has to wait for a file is no fault."""
-    if not is_out_of_files(context.get("exception")):
-        loop.default_exception_handler(context)

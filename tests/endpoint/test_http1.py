@@ -136,7 +136,7 @@ def test_a_client_that_stalls_is_reset_and_its_part_of_a_write_is_not_applied(fi
 
     async def serve():
         gateway, listener = Gateway(app.wsgi_app, patience=0.1), socket.create_server(("127.0.0.1", 0))
-        await gateway.listen(listener)
+        gateway.listen(listener)
         await asyncio.to_thread(stall, SimpleNamespace(port=listener.getsockname()[1]))
         await gateway.finish()
 

@@ -5,6 +5,7 @@ import io
 import socket
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import Any, Protocol
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -22,6 +23,8 @@ from boxql.store.source import stream
 # How often idle and stalled connections are looked for, and whether a stopping server has finished.
 SWEEP_SECONDS = 1.0
 FINISH_SECONDS = 0.01
+# A connection waits so long for a file to come free, among so many others.
+RETRY_SECONDS = 0.05
 BACKLOG = 1024
 
 
@@ -41,18 +44,36 @@ class Gateway:
         self._threads = ThreadPoolExecutor(limits.REQUESTS, "request")
         self._in_threads = 0
 
-    async def listen(self, listener: socket.socket) -> None:
-        connect = partial(Connection, self._answer, self._connections)
-        self._server = await self._loop.create_server(connect, sock=listener, backlog=BACKLOG)
+    def listen(self, listener: socket.socket) -> None:
+        listener.listen(BACKLOG)
+        listener.setblocking(False)
+        self._accepting = self._loop.create_task(self._accept(listener))
         self._sweep()
 
     async def finish(self) -> None:
         """Takes no more requests, and waits until those in hand are answered."""
-        self._server.close()
+        self._accepting.cancel()
+        await asyncio.wait([self._accepting])
         while self._connections or self._in_threads:
             for connection in self._connections:
                 connection.take_no_more()
             await asyncio.sleep(FINISH_SECONDS)
+
+    async def _accept(self, listener: socket.socket) -> None:
+        """With no file left, asyncio's own server sets a timer for each place in the backlog, and never cancels one."""
+        with listener:
+            async with asyncio.TaskGroup() as opening:
+                while True:
+                    try:
+                        client, _ = await self._loop.sock_accept(listener)
+                    except OSError:
+                        await asyncio.sleep(RETRY_SECONDS)
+                    else:
+                        opening.create_task(self._open(client))
+
+    async def _open(self, client: socket.socket) -> None:
+        with suppress(OSError):
+            await self._loop.connect_accepted_socket(partial(Connection, self._answer, self._connections), client)
 
     def _sweep(self) -> None:
         for connection in self._connections:
