@@ -1,6 +1,6 @@
 """Times each feature over HTTP, from the command line and from Python, beside Oxigraph's own programs.
 
-python -m benchmarks.speed TRAINED_FOLDER... [--seconds 2]
+python -m benchmarks.speed TRAINED_FOLDER... [--seconds 1]
 
 It prints one Markdown table for each folder, about its default graph. A folder is copied first, and stays as it is.
 redis-server must be on the PATH.
@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -30,9 +31,11 @@ import boxql
 from benchmarks import traffic
 from boxql.store.export import export_file
 from boxql.store.snapshot import newest
+from boxql.store.verdicts import REJECTED
 from tests.server import Server, eventually, free_port, listens
 
 BIN = Path(sys.executable).parent
+LABEL = "<http://www.w3.org/2000/01/rdf-schema#label>"
 NO_CACHE = "Cache-Control: no-cache"
 N_TRIPLES = "application/n-triples"
 SAMPLES, ROWS, ANCHORS = 200, 100_000, 1000
@@ -82,6 +85,29 @@ class Workload:
     def per_anchor(self) -> str:
         anchors = " ".join(self.anchors)
         return f"SELECT * {{ VALUES ?s {{ {anchors} }} APPROX TOP 10 PER ?s {{ ?s {self.predicate} ?x }} }}"
+
+    @property
+    def negations(self) -> list[str]:
+        return hinted(
+            f"{kept} FILTER NOT EXISTS {{ APPROX {{ {denied} }} }}" for kept, denied in pairwise(self.one_hop)
+        )
+
+    @property
+    def made_up_facts(self) -> list[str]:
+        return [f"{subject} {self.predicate} {other} ." for subject, other in pairwise(self.anchors[:SAMPLES])]
+
+    @property
+    def rejections(self) -> list[str]:
+        return [f"INSERT DATA {{ GRAPH {REJECTED} {{ {fact} }} }}" for fact in self.made_up_facts]
+
+
+class Door(NamedTuple):
+    """One way to use boxql. `listing` takes `suggest` or `audit`."""
+
+    name: str
+    query: Callable[[str], object]
+    listing: Callable[[str], object]
+    update: Callable[[str], object]
 
 
 def workload(folder: Path) -> Workload:
@@ -172,6 +198,19 @@ def post(connection: HTTPConnection, path: str, text: str, kind: str = "query", 
     return send(connection, "POST", path, text.encode(), headers)
 
 
+def get(connection: HTTPConnection, path: str) -> None:
+    """Asks again for as long as a list is being made."""
+    while True:
+        connection.request("GET", path)
+        response = connection.getresponse()
+        reply = response.read()
+        if response.status == 200:
+            return
+        if "Retry-After" not in response.headers:
+            raise RuntimeError(f"{response.status} for {path}: {reply.decode()}")
+        time.sleep(0.05)
+
+
 def from_cache(connection: HTTPConnection, text: str) -> None:
     if post(connection, "/sparql", text, cache="") != "hit":
         raise RuntimeError(f"Not in the cache: {text}")
@@ -206,7 +245,7 @@ def exact(us: HTTPConnection, them: HTTPConnection, work: Workload, seconds: flo
         for text in set(texts):
             post(us, "/sparql", text, cache="")
         yield Row(f"HTTP: {what}, cached", typical(partial(from_cache, us), texts, seconds), theirs)
-    yield Row("HTTP: /status", typical(lambda path: send(us, "GET", path, None, {}), ["/status"] * SAMPLES, seconds))
+    yield Row("HTTP: /status", typical(partial(get, us), ["/status"] * SAMPLES, seconds))
 
 
 def predicted(us: HTTPConnection, work: Workload, seconds: float) -> Iterator[Row]:
@@ -222,10 +261,53 @@ def predicted(us: HTTPConnection, work: Workload, seconds: float) -> Iterator[Ro
     }
     for what, (action, texts) in features.items():
         yield Row(f"HTTP: prediction, {what}", typical(action, texts, seconds))
-    singles = times(ask, hinted(f"{anchor} {work.predicate} ?x" for anchor in work.anchors), 10 * seconds)
+    singles = times(ask, hinted(f"{anchor} {work.predicate} ?x" for anchor in work.anchors), 3 * seconds)
     beside = "one query each" + (f", scaled up from {len(singles):,}" if len(singles) < len(work.anchors) else "")
     together = typical(ask, [work.per_anchor] * 3, seconds)
     yield Row(f"HTTP: {len(work.anchors):,} anchors with PER", together, mean(singles) * len(work.anchors), beside)
+
+
+def features(door: Door, work: Workload, seconds: float) -> Iterator[Row]:
+    """The model is loaded already. Writes are not counted in the answers that follow them."""
+    yield Row(f"{door.name}: prediction with a predicted negation", typical(door.query, work.negations, seconds))
+    for name in ("suggest", "audit"):
+        yield Row(f"{door.name}: {name}, the first time", timed(door.listing, name))
+        yield Row(f"{door.name}: {name}, again", typical(door.listing, [name] * 5, seconds))
+    pages, placements = [], []
+    for number in random.Random(door.name).sample(range(len(work.rejections)), 3):
+        anchor, new = work.anchors[number], f"<urn:uuid:{uuid.uuid4()}>"
+        door.update(work.rejections[number])
+        pages.append(timed(door.listing, "suggest"))
+        literals = f'{{ {anchor} ?p ?o FILTER isLiteral(?o) }} UNION {{ VALUES (?p ?o) {{ ({LABEL} "new") }} }}'
+        door.update(f"INSERT {{ {new} ?p ?o }} WHERE {{ {literals} }}")
+        placements.append(timed(door.query, *hinted([f"{new} {work.predicate} ?x"])))
+    yield Row(f"{door.name}: suggest after a verdict", median(pages))
+    yield Row(f"{door.name}: prediction for a new entity with only literals", median(placements))
+
+
+def review(us: HTTPConnection, folder: Path, work: Workload, seconds: float) -> Iterator[Row]:
+    """Beside a server, a command reads through it, and only the server may write."""
+
+    def command(*arguments: str) -> None:
+        run("boxql", *arguments, "--data", folder)
+
+    def accept(fact: str) -> None:
+        send(us, "POST", "/verdicts/accept", fact.encode(), {"Content-Type": N_TRIPLES})
+
+    def update(text: str) -> None:
+        us.close()  # It may have idled while commands ran.
+        post(us, "/sparql", text, kind="update")
+
+    yield from features(
+        Door("HTTP", partial(post, us, "/sparql"), lambda name: get(us, f"/{name}"), update), work, seconds
+    )
+    door = Door("Command line beside the server", partial(command, "query"), command, update)
+    yield from features(door, work, seconds)
+    yield Row(f"{door.name}: {len(work.anchors):,} anchors with PER", timed(door.query, work.per_anchor))
+    us.close()
+    yield Row("HTTP: record a verdict", typical(accept, work.made_up_facts, seconds))
+    yield Row("HTTP: /patch", typical(partial(get, us), ["/patch"] * 5, seconds))
+    yield Row(f"{door.name}: patch", timed(command, "patch"))
 
 
 def writes(us: HTTPConnection, them: HTTPConnection, file: Path, seconds: float) -> Iterator[Row]:
@@ -252,6 +334,7 @@ def over_http(folder: Path, peer_folder: Path, file: Path, work: Workload, secon
                 yield from exact(us, them, work, seconds)
                 them.close()
                 yield from predicted(us, work, seconds)
+                yield from review(us, folder, work, seconds)
                 yield from writes(us, them, file, seconds)
 
 
@@ -284,6 +367,7 @@ def from_the_command_line(folder: Path, peer_folder: Path, work: Workload, secon
     texts = inserts("command")[:5]
     both = typical(ours, texts, seconds), typical(theirs, texts, seconds)
     yield Row("Command line: insert one triple", *both, "oxigraph update")
+    yield Row("Command line: record a verdict", timed(ours, work.rejections[0]))
     both = (
         timed(run, "boxql", "export", "--data", folder, folder.parent / "ours.nq"),
         timed(run, "oxigraph", "dump", "--location", peer_folder, "--file", folder.parent / "theirs.nq"),
@@ -306,6 +390,10 @@ def from_python(folder: Path, peer_folder: Path, work: Workload, seconds: float)
         ours(hinted(work.two_hops)[0])
         yield Row("Python: prediction, one hop", typical(ours, hinted(work.one_hop), seconds))
         yield Row(f"Python: {len(work.anchors):,} anchors with PER", timed(ours, work.per_anchor))
+        yield from features(
+            Door("Python", ours, lambda name: getattr(database, name)(), database.update), work, seconds
+        )
+        yield Row("Python: record a verdict", typical(database.update, work.rejections, seconds))
         both = (typical(update, inserts("python"), seconds) for update in (database.update, store.update))
         yield Row("Python: insert one triple, synced to disk", next(both), next(both), "pyoxigraph, not synced")
 
@@ -329,7 +417,7 @@ def measure(original: Path, scratch: Path, seconds: float) -> Iterator[Row]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folders", type=Path, nargs="+", help="data folders with a model")
-    parser.add_argument("--seconds", type=float, default=2.0, help="how long each row is measured")
+    parser.add_argument("--seconds", type=float, default=1.0, help="how long each row is measured")
     options = parser.parse_args()
     for folder in options.folders:
         print(f"\n{newest(folder).triples:,} triples. Repeated times are medians. Above 1x, boxql is the faster.\n")
