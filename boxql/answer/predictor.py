@@ -8,7 +8,6 @@ from threading import Lock
 from typing import Any
 
 import numpy as np
-import torch
 from pyoxigraph import Literal, NamedNode, Variable
 
 from boxql.answer.question import Entity, Predictions, Question
@@ -63,9 +62,7 @@ class Predictor:
         for variable in allowed.keys() & columns.keys():
             seeds = seeds[np.isin(seeds.columns[variable], allowed[variable])]
         solver = self._solver(self._answerable(question), allowed)
-        with torch.inference_mode():
-            rows = solver.solve(seeds) if solver.question.branches else Rows.seeds({}, 0)
-            intersecting = solver.intersecting(seeds) if question.count_boxes else 0
+        rows = solver.solve(seeds) if solver.question.branches else Rows.seeds({}, 0)
         terms = [
             map(
                 (self.vocabulary.predicates if name in predicates else self.vocabulary.entities).terms.__getitem__,
@@ -77,8 +74,8 @@ class Predictor:
         return Predictions(
             rows=list(zip(*terms, strict=True)) if terms else [()] * len(rows),
             confidences=np.exp(rows.log_p.clip(min=-700)).clip(min=question.minimum).tolist(),
-            witness=torch.inference_mode()(lambda number: explainer.witness(rows[number : number + 1])),
-            intersecting=intersecting,
+            witness=lambda number: explainer.witness(rows[number : number + 1]),
+            intersecting=solver.intersecting(seeds) if question.count_boxes else 0,
         )
 
     def _answerable(self, question: Question) -> Question:

@@ -15,6 +15,7 @@ from boxql.embed.evidence.sources import all_sources
 from boxql.embed.graph import Graph
 from boxql.embed.predict.auditor import Auditor
 from boxql.embed.predict.beam_search import BeamSearch
+from boxql.embed.predict.layers import Layers
 from boxql.embed.predict.link_predictor import LinkPredictor
 from boxql.embed.predict.network import Network
 from boxql.embed.predict.ranker import Ranker
@@ -43,4 +44,4 @@ class Learned:
         )
         sources = all_sources(material)
         links = LinkPredictor(graph, material.present, self.statistics, sources, self.ranker, self.auditor, rulings)
-        return BeamSearch(links, BoxFit(material), self.blend)
+        return BeamSearch(links, BoxFit(material), Layers.of(self.blend))

@@ -105,17 +105,18 @@ class BoxIndex(NamedTuple):
         """Takes the present boxes of these entities."""
         self.codes.fill(entities, model, entities)
 
-    def scanned(self, queries: Codes, wanted: int) -> list[Ids]:
-        """The entities that each query looks at."""
+    def scanned(self, queries: Codes, wanted: int) -> list[tuple[tuple[int, int], Ids]]:
+        """Where some queries start and stop, and the entities that those look at."""
         (first, entity, middle), late = self.cells, np.arange(len(self.cells.entity), len(self.codes.step))
         enough = max(SCANNED, SCANNED_PER_WANTED * wanted)
         if len(entity) <= max(ONE_CELL, enough):
-            return [np.arange(len(self.codes.step))] * len(queries.step)
+            return [((0, len(queries.step)), np.arange(len(self.codes.step)))]
         cells, found = np.arange(len(middle.step)), []
         for query in range(len(queries.step)):
             best = np.argsort(-scores(queries, np.full_like(cells, query), middle, cells))
             best = best[: np.diff(first)[best].cumsum().searchsorted(enough) + 1]
-            found.append(np.concatenate([*(entity[first[cell] : first[cell + 1]] for cell in best), late]))
+            members = np.concatenate([*(entity[first[cell] : first[cell + 1]] for cell in best), late])
+            found.append(((query, query + 1), members))
         return found
 
 

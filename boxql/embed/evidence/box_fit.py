@@ -96,9 +96,8 @@ class BoxFit:
         count = len(queries.step)
         found = no_proposals(count, min(k, self._graph.entities))
         starts, stops = stored or np.zeros((2, count), np.int64)
-        for query, scanned in enumerate(self._index.scanned(queries, k) if among is None else [among] * count):
-            skipped = starts[query], stops[query]
-            _nearest(self._graph, self._present, queries, query, self._index.codes, scanned, skipped, found)
+        for asking, scanned in self._index.scanned(queries, k) if among is None else [((0, count), among)]:
+            _nearest(self._graph, self._present, queries, asking, self._index.codes, scanned, (starts, stops), found)
         return found
 
 
@@ -107,21 +106,22 @@ def _nearest(
     graph: Graph,
     present: Flags,
     queries: Codes,
-    query: int,
+    asking: tuple[int, int],
     codes: Codes,
     scanned: Ids,
-    stored: tuple[int, int],
+    stored: tuple[Ids, Ids],
     found: Proposals,
 ) -> None:
-    entities, fits = found.entity[query], found.vote[query]
+    """An entity meets all the queries at once, so that its codes are read from memory only once."""
     width = codes.levels.strides[0]
     for place, entity in enumerate(scanned):
         if len(scanned) < len(codes.step) and place + AHEAD < len(scanned):
             for offset in range(0, width + 1, CACHE_LINE):
                 prefetch(codes.levels.ctypes.data + scanned[place + AHEAD] * width + offset)
-        fit = score(queries, query, codes, entity)
-        if fit > fits[0] and present[entity] and find_edge(graph, stored, entity) < 0:
-            offer(entities, fits, entity, fit)
+        for query in range(*asking):
+            fit, skipped = score(queries, query, codes, entity), (stored[0][query], stored[1][query])
+            if fit > found.vote[query, 0] and present[entity] and find_edge(graph, skipped, entity) < 0:
+                offer(found.entity[query], found.vote[query], entity, fit)
 
 
 @compiled

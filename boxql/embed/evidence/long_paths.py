@@ -8,7 +8,7 @@ import torch
 
 from boxql.embed.evidence.buffer import MOST_PROPOSED, no_proposals
 from boxql.embed.evidence.material import Material
-from boxql.embed.evidence.path_network import paths_from
+from boxql.embed.evidence.path_network import Paths, paths_from
 from boxql.embed.evidence.source import NOBODY, Proposals, Reason, Records, as_columns, ends_of, fields, rescaled
 from boxql.embed.graph import Floats, Ids, rank_in_group
 
@@ -22,7 +22,6 @@ class LongPaths:
         self._graph, self._network = material.graph, material.path_network
         self._serves = material.path_network.serves.numpy()
 
-    @torch.inference_mode()
     def propose(self, sources: Ids, relations: Ids, k: int) -> list[Proposals]:
         if not len(rows := np.flatnonzero(self._serves[relations])):
             return []
@@ -31,18 +30,17 @@ class LongPaths:
         paths = paths_from(self._graph, ends, np.full(len(rows), NOBODY), every=1)
         keys, same = np.unique(paths.question * self._graph.entities + paths.entity, return_inverse=True)
         question, entity = np.divmod(keys, self._graph.entities)
-        odds = np.bincount(same, self._network(paths)).astype(float)
+        odds = np.bincount(same, self._odds(paths)).astype(float)
         votes, rank = odds / (np.bincount(question, odds)[question] + 0.1), rank_in_group(question, odds)
         cells = rows[question[rank < k]], rank[rank < k]
         found.entity[cells], found.vote[cells] = entity[rank < k], votes[rank < k]
         return [found]
 
-    @torch.inference_mode()
     def describe(self, ends: Records) -> Floats:
         features = np.zeros(len(ends) // 2, FEATURES)
         if len(rows := np.flatnonzero(self._serves[ends["relation"][::2]])):
             paths = paths_from(self._graph, ends[2 * rows], ends["entity"][2 * rows + 1])
-            np.add.at(features["odds"], rows[paths.question], 10 * self._network(paths).numpy())
+            np.add.at(features["odds"], rows[paths.question], 10 * self._odds(paths))
             np.add.at(features["paths"], rows[paths.question], 0.1)
             np.maximum.at(features["nearness"], rows[paths.question], 1 / paths.steps)
         return rescaled(as_columns(features, len(ends) // 2))
@@ -50,3 +48,8 @@ class LongPaths:
     def reasons(self, ends: Records) -> Iterator[tuple[int, Reason]]:
         """So long a path convinces nobody, and the short ones are cited as rules."""
         return iter(())
+
+    @torch.inference_mode()
+    def _odds(self, paths: Paths) -> Floats:
+        odds: Floats = self._network(paths).numpy()
+        return odds

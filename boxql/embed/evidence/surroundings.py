@@ -74,20 +74,28 @@ def _describe(
         start, stop = edge_range(graph, end.entity, end.relation)
         if classifiers.single[number] and stop - start > (find_edge(graph, (start, stop), end.hidden) >= 0):
             continue  # It knows which value an entity has, and nothing of a second one.
+        asked = _place(classifiers.answer[number], ends[2 * fact + 1].entity)
+        if asked == NOBODY or not classifiers.usual[number, asked]:
+            continue
         hidden = end.hidden if end.tied else NOBODY
         if last != (end.entity, end.relation, hidden):
             last = end.entity, end.relation, hidden
             surroundings(graph, end.entity, end.relation, hidden, vector)
             _classify(classifiers, number, end.entity, vector, shares)
-        own, usual, other = 0.0, 0.0, 0.0
+        own, usual, other = shares[asked], classifiers.usual[number, asked], 0.0
         for value in range(VALUES):
-            if classifiers.answer[number, value] == ends[2 * fact + 1].entity:
-                own, usual = shares[value], classifiers.usual[number, value]
-            else:
+            if value != asked:
                 other = max(other, shares[value])
-        if usual:
-            of.skill, of.share, of.lead = classifiers.skill[number], own, 3 * (own - other)
-            of.log_odds, of.lift = _log_odds(own), _log_odds(own) - _log_odds(usual)
+        of.skill, of.share, of.lead = classifiers.skill[number], own, 3 * (own - other)
+        of.log_odds, of.lift = _log_odds(own), _log_odds(own) - _log_odds(usual)
+
+
+@compiled
+def _place(values: Ids, answer: int) -> int:
+    for place in range(VALUES):
+        if values[place] == answer:
+            return place
+    return NOBODY
 
 
 @compiled

@@ -29,8 +29,8 @@ from boxql.embed.predict.bindings import (
     both,
     doubted,
 )
+from boxql.embed.predict.layers import Layers
 from boxql.embed.predict.link_predictor import ENTAILED, LinkPredictor
-from boxql.embed.predict.network import Network
 from boxql.embed.queries import ONE_HOP, Queries, children
 from boxql.embed.ranks import stored_answers
 
@@ -107,7 +107,7 @@ class Reached(NamedTuple):
 class BeamSearch:
     links: LinkPredictor
     boxes: BoxFit
-    blend: Network
+    blend: Layers
     conditions: Mapping[int, Condition] = field(default_factory=dict)  # by node, for queries of one shape
 
     def answers(self, queries: Queries, top: int, minimum: float = 0, allowed: Ids | None = None) -> Answers:
@@ -273,14 +273,13 @@ class BeamSearch:
         confidence[confidence == ENTAILED] = 0  # It has been followed already.
         return Bindings(targets[place[tried]], both(beam.values[step[tried]], confidence[:, None] * GUESSED_FACT))
 
-    @torch.inference_mode()
     def _blended(self, queries: Queries, reached: Reached, allowed: Ids | None) -> Answers:
         key, values = reached.bindings
         query, entity = np.divmod(key, self.links.graph.entities)
         confidence, stored = values[:, PROBABILITY].copy(), values[:, STORED] > 0
         if reached.box and (rows := (reached.rank >= 0) & (confidence > 0)).any():
             inputs = blend.inputs(queries, self.boxes, reached.box, reached.bindings, rows, self.links.degrees)
-            confidence[rows] = blend.log_confidence(self.blend, inputs).exp().numpy()
+            confidence[rows] = blend.confidence(self.blend, inputs)
         confidence = np.where(stored, confidence, np.minimum(confidence, ENTAILED))
         if allowed is not None and reached.box:
             confidence *= np.isin(entity, allowed)

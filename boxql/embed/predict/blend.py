@@ -8,25 +8,29 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn.functional import logsigmoid
+from scipy.special import expit, logit
 
 from boxql.embed.boxes.index import Codes
 from boxql.embed.boxes.model import DEEPEST
 from boxql.embed.evidence.box_fit import BoxFit
-from boxql.embed.graph import Flags, Ids
+from boxql.embed.graph import Flags, Floats, Ids
 from boxql.embed.predict.bindings import BOUND, PROBABILITY, SETTLED, Bindings
+from boxql.embed.predict.layers import Layers
 from boxql.embed.predict.network import Network
 from boxql.embed.queries import Queries, height
 
 FEATURES = ("bound", "log_bound", "log_share_of_bound", "box", "box_over_settled", "settled_answers", "degree")
 # Before training, an answer gets this much of its facts' product.
 START = 0.9
+# No feature goes below this, so that a faint answer does not upset the network.
+LOWEST = -20
 
 
 class Inputs(NamedTuple):
-    features: Tensor  # [answers, features]
-    kind: Tensor  # [answers] of its query's shape
+    features: Floats  # [answers, features]
+    kind: Ids  # [answers] of its query's shape
+    bound: Floats
+    start: Floats  # the log-odds of its share of the bound, to which the network adds
 
 
 def untrained() -> Network:
@@ -53,11 +57,11 @@ def inputs(queries: Queries, boxes: BoxFit, box: Codes, bindings: Bindings, rows
         "degree": np.log1p(degrees[entity[rows]]),
     }
     sizes = np.minimum((height(queries.shape), queries.shape.count(0), len(queries.shape)), DEEPEST) - 1
-    kind = torch.full((len(bound),), int(np.ravel_multi_index(tuple(sizes), (DEEPEST,) * 3)))
-    return Inputs(torch.from_numpy(np.stack([features[name] for name in FEATURES], 1)), kind)
+    kind = np.full(len(bound), np.ravel_multi_index(tuple(sizes), (DEEPEST,) * 3))
+    columns = np.maximum(np.array([features[name] for name in FEATURES], np.float32), LOWEST)
+    return Inputs(columns.T.copy(), kind, bound, logit(START * np.minimum(probability / bound, 1)))
 
 
-def log_confidence(network: Network, inputs: Inputs) -> Tensor:
-    log_bound, log_share = (inputs.features[:, FEATURES.index(name)] for name in ("log_bound", "log_share_of_bound"))
-    start = (START * log_share.exp()).logit()
-    return log_bound + logsigmoid(start + network(inputs.features.float().clamp(min=-20), inputs.kind)[:, 0])
+def confidence(layers: Layers, inputs: Inputs) -> Floats:
+    found: Floats = inputs.bound * expit(inputs.start + layers(inputs.features, inputs.kind)[:, 0])
+    return found

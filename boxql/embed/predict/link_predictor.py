@@ -16,13 +16,13 @@ from boxql.embed.evidence.source import NOBODY, Reason, Records, Source, ends_of
 from boxql.embed.evidence.sources import REMEMBERING
 from boxql.embed.graph import Flags, Floats, Graph, Ids, rank_in_group, undirected
 from boxql.embed.predict.auditor import Auditor
-from boxql.embed.predict.ranker import Ranker, log_probability
+from boxql.embed.predict.ranker import Ranker, TrainedRanker
 from boxql.embed.predict.rulings import Ruling
 from boxql.embed.predict.verdicts import Verdicts
 from boxql.embed.statistics import Statistics
 
 # The confidence of a fact that is entailed, and the bounds of the model's own.
-ENTAILED, SUREST, LOG_LEAST = 0.999, 0.995, -60
+ENTAILED, SUREST, LEAST = 0.999, 0.995, 1e-26
 # Facts that are described at once. Their features then fit the processor's cache.
 FACTS_AT_ONCE = 1024
 # A candidate's votes are weighed by its own chance of lacking such a fact, to this power.
@@ -174,15 +174,17 @@ class LinkPredictor:
     def degrees(self) -> Ids:
         return self.graph.degrees
 
-    @torch.inference_mode()
+    @cached_property
+    def _trained(self) -> TrainedRanker:
+        return TrainedRanker.of(self.ranker)
+
     def _ranked(self, facts: Ids, hidden: Ids | None = None) -> Floats:
         found = np.empty(len(facts))
         for start in range(0, len(facts), FACTS_AT_ONCE):
             part = facts[start : start + FACTS_AT_ONCE]
             ends = self.ends(part, None if hidden is None else hidden[start : start + FACTS_AT_ONCE])
-            lacks, fits = self.ranker.logits(torch.from_numpy(self.features(ends)), torch.from_numpy(part[:, 1]))
-            log_p = log_probability(lacks.double(), fits.double(), torch.from_numpy(self.unlinked(part)))
-            found[start : start + len(part)] = SUREST * log_p.clamp(min=LOG_LEAST).exp().numpy()
+            chances = self._trained.probability(self.features(ends), part[:, 1], self.unlinked(part))
+            found[start : start + len(part)] = SUREST * np.maximum(chances, LEAST)
         return found
 
     def _rivalry(self, facts: Ids) -> Floats:

@@ -10,6 +10,8 @@ from boxql.embed.boxes.rgcn import has_bfloat16
 WIDTH = 128
 # A row is sometimes shown without its kind, so that rare and new kinds get sound odds too.
 KIND_DROPOUT = 0.3
+# Outputs are multiplied by this. Log-odds span a wide range, which small weights would be slow to reach.
+SPAN = 3
 
 
 class Network(nn.Module):
@@ -42,7 +44,7 @@ class Network(nn.Module):
         with torch.autocast("cpu", enabled=self.training and has_bfloat16(features.device)):
             hidden = self.second((self.first(features) + kind.to(features.dtype)).relu_()).relu_()
         outputs: Tensor = self.last(hidden.float())
-        return 3 * outputs  # log-odds span a wide range, which small weights would be slow to reach
+        return SPAN * outputs
 
 
 def _normal(shape: torch.Size) -> Tensor:

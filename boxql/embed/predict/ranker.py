@@ -1,11 +1,15 @@
 """The ranker: a small network that turns a fact's features into its probability."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 import torch
+from scipy.special import expit
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
-from boxql.embed.graph import Ids
+from boxql.embed.graph import Flags, Floats, Ids
+from boxql.embed.predict.layers import Layers
 from boxql.embed.predict.network import Network
 
 # In training, features get this much noise, in standard deviations. Then no single row can be learned by heart.
@@ -42,3 +46,22 @@ class Ranker(Network):
 def log_probability(lacks: Tensor, fits: Tensor, unlinked: Tensor) -> Tensor:
     """Where most gaps seem to be missing facts, it is mostly all of them: the rest is chance in small counts."""
     return logsigmoid(lacks + SHARPEN * lacks.relu()) * ~unlinked + logsigmoid(fits)
+
+
+class TrainedRanker(NamedTuple):
+    """`Ranker.logits` and `log_probability` without torch, for prediction. A test keeps them equal."""
+
+    layers: Layers
+    log_missing: Floats
+
+    @classmethod
+    def of(cls, ranker: Ranker) -> Self:
+        return cls(Layers.of(ranker), ranker.log_missing.numpy())
+
+    def probability(self, features: Floats, predicates: Ids, unlinked: Flags) -> Floats:
+        lacks, fits = self.layers(features, predicates).T
+        lacks += self.log_missing[predicates]
+        found: Floats = np.maximum(expit(lacks + SHARPEN * np.maximum(lacks, 0)), unlinked) * expit(
+            fits + UNTRAINED_FIT
+        )
+        return found

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
 from boxql.embed.graph import Graph
 from boxql.embed.predict import blend
@@ -25,6 +26,8 @@ BROAD = 90
 class Labelled(NamedTuple):
     features: Tensor
     kind: Tensor
+    bound: Tensor
+    start: Tensor
     true: Tensor
     weight: Tensor
 
@@ -42,10 +45,10 @@ def _labelled(search: BeamSearch, full: Graph, queries: Queries) -> Labelled:
     true = np.isin(bindings.key[rows], asked * full.entities + answers)
     weight = 1 / np.sqrt(1 + 3 * np.bincount(query, rank < 0) / BROAD)[query[rows]]
     inputs = blend.inputs(queries, search.boxes, box, bindings, rows, search.links.degrees)
-    return Labelled(*inputs, torch.from_numpy(true), torch.from_numpy(weight))
+    return Labelled(*map(torch.from_numpy, (*inputs, true, weight)))
 
 
 def loss(network: Network, rows: Labelled, shown: float) -> Tensor:
     """Only the share `shown` of the true answers is labelled so. The others need a fact that the graph never had."""
-    log_p = blend.log_confidence(network, blend.Inputs(rows.features, rows.kind)) + np.log(shown)
+    log_p = (shown * rows.bound).log() + logsigmoid(rows.start + network(rows.features, rows.kind)[:, 0])
     return -(torch.where(rows.true, log_p, (-log_p.exp()).log1p()) * rows.weight).sum() / 32

@@ -148,7 +148,7 @@ def fit_blend(run: Run, stage: Stage) -> None:
     if not done or not len((rows := stacked(done, torch.cat)).true):
         return
     if not run.start:
-        network.standardize(rows.features.clamp(min=-20))
+        network.standardize(rows.features)
 
     def loss(batch: torch.Tensor) -> torch.Tensor:
         return blend_data.loss(network, taken(rows, batch), shown)

@@ -74,7 +74,7 @@ def test_a_large_graph_is_scanned_in_part_and_still_gives_the_nearest_boxes():
     model.centres.weight += torch.randn(200, DIMENSIONS).repeat(150, 1) / 3
     index, queries = BoxIndex.of(model), Codes.of_queries(model.boxes(torch.arange(20)))
     nearest = np.argsort(-all_scores(queries, index.codes))[:, :10]
-    for best, scanned in zip(nearest, index.scanned(queries, 10), strict=True):
+    for best, (_, scanned) in zip(nearest, index.scanned(queries, 10), strict=True):
         assert len(scanned) < 1.5 * SCANNED
         assert np.isin(best, scanned).all()
 
