@@ -1,6 +1,6 @@
 """What a write adds to the next prediction: `python -m benchmarks.following FOLDER`, of a trained data folder.
 
-It works on a copy. Times are medians of CPU milliseconds on one thread.
+It works on a copy. Times are medians on one thread: of CPU time, and by the clock, which counts the waits for the disk.
 """
 
 import shutil
@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import torch
@@ -22,6 +21,7 @@ from boxql.model.card import serving_model
 from boxql.model.files import Saved
 
 ROUNDS = 21
+CLOCKS = {"CPU": time.process_time, "Wall": time.perf_counter}
 WRITES = {
     "Insert a link": "INSERT DATA {{ {other} {predicate} {object} }}",
     "Delete a link": "DELETE DATA {{ {subject} {predicate} {object} }}",
@@ -41,10 +41,10 @@ def cases(folder: Path) -> Iterator[dict[str, object]]:
         yield {"number": number, "other": other, **dict(terms)}
 
 
-def milliseconds(work: Callable[[], object]) -> float:
-    began = time.process_time()
+def milliseconds(work: Callable[[], object]) -> list[float]:
+    began = [clock() for clock in CLOCKS.values()]
     work()
-    return 1000 * (time.process_time() - began)
+    return [1000 * (clock() - start) for clock, start in zip(CLOCKS.values(), began, strict=True)]
 
 
 def measure(folder: Path) -> Iterator[list[str]]:
@@ -59,8 +59,8 @@ def measure(folder: Path) -> Iterator[list[str]]:
             for case in (drawn.pop() for _ in range(ROUNDS)):
                 steps = partial(database.update, update.format(**case)), partial(predict, case), partial(predict, case)
                 times.append([*map(milliseconds, steps)])
-            write, after, alone = map(median, zip(*times, strict=True))
-            yield [name, f"{write:.1f}", f"{after:.1f}", f"{alone:.1f}", f"{(write + after) / (write + alone):.1f}"]
+            for clock, (write, after, alone) in zip(CLOCKS, np.median(times, 0).T, strict=True):
+                yield [name, clock, *map("{:.1f}".format, (write, after, alone, (write + after) / (write + alone)))]
 
 
 def main(source: str) -> None:
@@ -68,7 +68,7 @@ def main(source: str) -> None:
     keep_freed_memory()
     with tempfile.TemporaryDirectory() as scratch:
         folder = shutil.copytree(source, Path(scratch) / "data")
-        columns = ["Write", "Its time, ms", "The next prediction, ms", "A prediction alone, ms", "Ratio of the sums"]
+        columns = ["Write", "Clock", "Its time, ms", "The next prediction, ms", "One alone, ms", "Ratio of the sums"]
         print_table("A write and the next prediction", columns, measure(folder))
 
 
