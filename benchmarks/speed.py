@@ -267,11 +267,12 @@ def predicted(us: HTTPConnection, work: Workload, seconds: float) -> Iterator[Ro
     yield Row(f"HTTP: {len(work.anchors):,} anchors with PER", together, mean(singles) * len(work.anchors), beside)
 
 
-def features(door: Door, work: Workload, seconds: float) -> Iterator[Row]:
-    """The model is loaded already. Writes are not counted in the answers that follow them."""
+def features(door: Door, work: Workload, seconds: float, *, surveys: bool = True) -> Iterator[Row]:
+    """With `surveys`, the lists are yet to be made. Writes are not counted in the answers that follow them."""
     yield Row(f"{door.name}: prediction with a predicted negation", typical(door.query, work.negations, seconds))
     for name in ("suggest", "audit"):
-        yield Row(f"{door.name}: {name}, the first time", timed(door.listing, name))
+        if surveys:
+            yield Row(f"{door.name}: {name}, the first time", timed(door.listing, name))
         yield Row(f"{door.name}: {name}, again", typical(door.listing, [name] * 5, seconds))
     pages, placements = [], []
     for number in random.Random(door.name).sample(range(len(work.rejections)), 3):
@@ -302,7 +303,7 @@ def review(us: HTTPConnection, folder: Path, work: Workload, seconds: float) -> 
         Door("HTTP", partial(post, us, "/sparql"), lambda name: get(us, f"/{name}"), update), work, seconds
     )
     door = Door("Command line beside the server", partial(command, "query"), command, update)
-    yield from features(door, work, seconds)
+    yield from features(door, work, seconds, surveys=False)
     yield Row(f"{door.name}: {len(work.anchors):,} anchors with PER", timed(door.query, work.per_anchor))
     us.close()
     yield Row("HTTP: record a verdict", typical(accept, work.made_up_facts, seconds))
@@ -358,7 +359,7 @@ def fallback_and_redis(folder: Path, work: Workload, seconds: float) -> Iterator
 def from_the_command_line(folder: Path, peer_folder: Path, work: Workload, seconds: float) -> Iterator[Row]:
     ours = partial(run, "boxql", "query", "--data", folder, "--format", "json")
     theirs = partial(run, "oxigraph", "query", "--location", peer_folder, "--results-format", "json", "--query")
-    for what, texts in (("small exact query", work.small[:5]), (LARGE, [work.large] * 3)):
+    for what, texts in (("small exact query", work.small[:5]), (LARGE, [work.large])):
         both = typical(ours, texts, seconds), typical(theirs, texts, seconds)
         yield Row(f"Command line: {what}", *both, "oxigraph query")
     yield Row("Command line: prediction, one hop", timed(ours, hinted(work.one_hop)[0]))
@@ -384,7 +385,7 @@ def from_python(folder: Path, peer_folder: Path, work: Workload, seconds: float)
         def ours(text: str) -> object:
             return list(database.query(text))
 
-        for what, texts in (("small exact query", work.small), (f"{ROWS:,} rows", [work.large] * 3)):
+        for what, texts in (("small exact query", work.small), (f"{ROWS:,} rows", [work.large])):
             theirs = typical(lambda text: [tuple(row) for row in store.query(text)], texts, seconds)
             yield Row(f"Python: {what}, as rdflib terms", typical(ours, texts, seconds), theirs, "pyoxigraph")
         ours(hinted(work.two_hops)[0])
