@@ -105,6 +105,18 @@ def test_a_confidence_does_not_depend_on_the_other_queries_of_a_batch(predictor,
         assert together.confidence[rows] == pytest.approx(alone.confidence, rel=1e-3)
 
 
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+def test_a_longer_round_that_goes_on_from_a_shorter_one_gives_what_a_fresh_search_does(predictor, shape):
+    search, graph = predictor.search, predictor.search.links.graph
+    queries = sample(graph, shape, 40, np.random.default_rng(1)).queries[:6]
+    kept = np.arange(len(queries)) % 3 > 0
+    progress = search.reach(queries, 16).progress.of_queries(kept, graph.entities)
+    resumed, fresh = (search.reach(queries[kept], 64, progress=given) for given in (progress, None))
+    assert 0 < len(progress.scored.key) <= len(resumed.progress.scored.key) == len(set(resumed.progress.scored.key))
+    assert resumed.bindings.key.tolist() == fresh.bindings.key.tolist()
+    np.testing.assert_allclose(resumed.bindings.values, fresh.bindings.values, rtol=1e-5)
+
+
 @pytest.mark.parametrize("pattern", PATTERNS.values(), ids=PATTERNS)
 def test_rows_are_unstored_and_their_confidences_do_not_depend_on_the_cut(predictor, snapshot, pattern):
     deep = confidences(predictor, pattern)

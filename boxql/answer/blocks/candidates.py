@@ -54,7 +54,7 @@ class Candidates:
     screens: Mapping[str, Condition]
     count_boxes: bool = False
     given: Table | None = None
-    stored: Set[Solution] = frozenset()  # the block's stored keys, if they have been fetched
+    stored: Set[Solution] = frozenset()  # the block's stored keys, if they have been fetched. No row has one
 
     @property
     def evaluator(self) -> Evaluator:
@@ -94,6 +94,9 @@ class Candidates:
         if self.block.graph_variable in self.dag.outputs:
             rows = [row for row in rows if row.terms[self._variables.index(self.block.graph or "")] == self.graph]
         rows = self._project(rows) if self.dag.is_whole and not self.given else self._complete(rows)
+        if self.stored:
+            key = picker(self.block.columns, self.block.keys)
+            rows = [row for row in rows if key(row.terms) not in self.stored]
         return Batch(rows, horizons, found.intersecting)
 
     def _question(self, depth: int, width: int, shares: Set[Share] | None) -> Question:

@@ -21,13 +21,13 @@ _GROWTH = 8
 _CANDIDATES = 4 * limits.ROWS
 
 
-def best_rows(block: Block, sources: Sequence[Candidates], sieves: Sequence[Sieve]) -> tuple[list[Row], int]:
+def best_rows(block: Block, sources: Sequence[Candidates], sieve: Sieve | None) -> tuple[list[Row], int]:
     """The block's predicted rows by falling confidence, and the number of boxes that intersected its queries."""
     top = limits.ROWS + 1 if block.hint.top is None else block.hint.top
     if not top or not sources:
         return [], 0
     is_whole = all(source.dag.is_whole for source in sources)
-    depth = top if is_whole and not sieves else 2 * top + _GROWTH
+    depth = top if is_whole and not sieve else 2 * top + _GROWTH
     width = CHEAP
     if any(source.is_blind for source in sources):
         depth = width = _CANDIDATES
@@ -39,8 +39,8 @@ def best_rows(block: Block, sources: Sequence[Candidates], sieves: Sequence[Siev
         batches = [source.ask(depth, width, unfinished) for source in sources]
         intersecting = intersecting or sum(batch.intersecting for batch in batches)
         found = batches[0].rows if is_whole and len(batches) == 1 else _merged(block, batches)
-        for sieve in sieves:
-            found = found and sieve(found)
+        if sieve and found:
+            found = sieve(found)
         by_share = _by_share(block, sources[0].per, found, unfinished)
         unfinished = _unfinished(batches, by_share, top, unfinished)
         rows += [row for share, some in by_share.items() if share not in unfinished for row in some[:top]]

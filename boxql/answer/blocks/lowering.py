@@ -18,7 +18,7 @@ from boxql.answer.blocks.doubts import Doubts
 from boxql.answer.blocks.graphs import graphs_of
 from boxql.answer.blocks.predicted import rows_table
 from boxql.answer.blocks.restrictions import restricting
-from boxql.answer.blocks.sieves import matching, may_reject, not_stored
+from boxql.answer.blocks.sieves import matching, may_reject
 from boxql.answer.blocks.sources import Sources
 from boxql.answer.blocks.stored import Doubted, Stored
 from boxql.answer.dataset import Graph, GraphName, Term
@@ -94,10 +94,8 @@ class Lowering:
         wants_keys = bool(sources) and (sees_guesses or not translation.is_all_links)
         stored = Doubted(block, anchors, doubts) if maker.negations else Stored(block, anchors, wants_keys=wants_keys)
         sources = [replace(source, stored=stored.keys) for source in sources]
-        sieves = [not_stored(block, stored.keys)] if stored.keys else []
-        if may_reject(block, around, sources):
-            sieves.append(matching(block, around, self.evaluator, self.lowered))
-        rows, intersecting = best_rows(block, sources, sieves)
+        sieve = matching(block, around, self.evaluator, self.lowered) if may_reject(block, around, sources) else None
+        rows, intersecting = best_rows(block, sources, sieve)
         sure, doubted = stored.split()
         rows += doubted
         traced = self.trace.column(block, dags, rows, self.evaluator.fresh) if self.trace else None

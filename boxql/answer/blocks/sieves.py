@@ -1,21 +1,15 @@
-"""The checks that a predicted row must pass before it counts for TOP."""
+"""A predicted row must have a match in its context before it counts for TOP."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 
 from boxql.answer.blocks.candidates import Candidates
 from boxql.answer.blocks.cut import Sieve
-from boxql.answer.blocks.predicted import Row, picker, row_number, rows_table
-from boxql.answer.evaluator import Evaluator, Solution
+from boxql.answer.blocks.predicted import Row, row_number, rows_table
+from boxql.answer.evaluator import Evaluator
 from boxql.grammar.block import Block
 from boxql.grammar.context import Context
 from boxql.grammar.scope import mentions
 from boxql.grammar.tree import Replacements, write
-
-
-def not_stored(block: Block, stored: Set[Solution]) -> Sieve:
-    """Keeps the rows whose key is not among the stored ones."""
-    key = picker(block.columns, block.keys)
-    return lambda rows: [row for row in rows if key(row.terms) not in stored]
 
 
 def matching(block: Block, context: Context, evaluator: Evaluator, lowered: Replacements) -> Sieve:

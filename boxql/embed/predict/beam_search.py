@@ -97,10 +97,29 @@ class Beam(NamedTuple):
     wanting: Flags  # whether it leads, has no answer, and probably should have
 
 
+class Progress(NamedTuple):
+    """What a round has worked out, by lane, and a longer one need not work out again."""
+
+    sources: Bindings
+    scored: Bindings
+
+    def of_queries(self, kept: Flags, entities: int) -> Progress:
+        """Of those that are kept, with their lanes numbered as in a batch of those alone."""
+
+        def narrowed(bindings: Bindings) -> Bindings:
+            lane, entity = np.divmod(bindings.key, entities)
+            branch, query = np.divmod(lane, len(kept))
+            lane = branch * kept.sum() + kept.cumsum()[query] - 1
+            return taken(bindings._replace(key=lane * entities + entity), kept[query])
+
+        return Progress(*map(narrowed, self))
+
+
 class Reached(NamedTuple):
     bindings: Bindings
     rank: Ids  # each one's place in its query's shortlist, or -1 if it is settled
     box: Codes | None  # of the whole query, if that is more than one hop
+    progress: Progress
 
 
 @dataclass(frozen=True)
@@ -119,8 +138,9 @@ class BeamSearch:
         wanted, pending, parts = min(top + top // 4, everyone), np.arange(len(queries)), []
         k = max(SHORTLIST, 0 if minimum else wanted, everyone * (everyone <= FEW and len(queries) < GLANCE))
         hope = HOPE * minimum * (len(queries) >= GLANCE and allowed is None)
-        while len(pending):
-            reached = self.reach(queries[pending], k, allowed, hope=hope)
+        progress = None
+        while True:
+            reached = self.reach(queries[pending], k, allowed, hope=hope, progress=progress)
             found = self._blended(queries[pending], reached, allowed)
             late = reached.rank >= k - k // 4
             likely = np.bincount(found.query, late * found.confidence, len(pending)) / (k // 4)
@@ -134,8 +154,10 @@ class BeamSearch:
             more &= k < everyone and bool(k < GROWTH * max(wanted, CROWD))
             found = taken(found, ~more[found.query] & (found.confidence > 0))
             parts.append(found._replace(query=pending[found.query]))
+            if not more.any():
+                return stacked(parts)
             pending, k = pending[more], GROWTH * k
-        return stacked(parts)
+            progress = reached.progress.of_queries(more, self.links.graph.entities)
 
     def scorer(self, queries: Queries, minimum: float = 0) -> torch.Tensor:
         """[queries, entities] log-confidences for measuring, where models that score every entity are compared.
@@ -159,14 +181,24 @@ class BeamSearch:
         """The entities that stored facts make an answer of any of these queries."""
         return stored_answers(self.links.graph, queries, follow=self.links.stored)[1]
 
-    def reach(self, queries: Queries, k: int, allowed: Ids | None = None, node: int = 0, hope: float = 0) -> Reached:
+    def reach(
+        self,
+        queries: Queries,
+        k: int,
+        allowed: Ids | None = None,
+        node: int = 0,
+        hope: float = 0,
+        progress: Progress | None = None,
+    ) -> Reached:
         """The bindings of a node. Each edge into it, of each query, is one *lane*, and all lanes go in one batch.
 
         A query is scored no further if the first of its shortlist do not add up to `hope`.
         """
         behind, count, entities = children(queries.shape, node), len(queries), self.links.graph.entities
         relations = queries.relations[:, [child - 1 for child in behind]].T.ravel()
-        sources = stacked([self._sources(queries, child, lane) for lane, child in enumerate(behind)])
+        sources = (
+            progress.sources if progress else stacked([self._sources(queries, *each) for each in enumerate(behind)])
+        )
         followed, beam = self._follow(sources, relations), self._beam(sources, relations)
         box = None if queries.shape == ONE_HOP or (node and len(behind) == 1) else self.boxes.encode(queries, node)
         offsets = count * entities * np.arange(len(behind))[:, None]
@@ -197,14 +229,19 @@ class BeamSearch:
         kept = rank < (max(k, FOLLOWED) if node else k)
         pool, query, rank, lanes, values = pool[kept], query[kept], rank[kept], lanes[:, kept], values[:, kept]
         open_ = (rank >= 0) & (rank < k) & (values[..., SETTLED] == 0)
+        if progress:
+            done = np.isin(lanes, progress.scored.key)
+            values[done], open_[done] = progress.scored.at(lanes[done]), False
         if hope:
             values = self._guess(beam, lanes[open_ & (rank < GLANCE)]).at(lanes, values)
             seen = np.bincount(query, (rank >= 0) * values[..., PROBABILITY].prod(0), count)
             open_ &= (rank >= GLANCE) & (seen >= hope)[query]
         values = self._guess(beam, lanes[open_]).at(lanes, values)
-        return Reached(Bindings(pool, reduce(both, values)), rank, box)
+        scored = Bindings(lanes[open_], values[open_])
+        progress = Progress(sources, stacked([progress.scored, scored]) if progress else scored)
+        return Reached(Bindings(pool, reduce(both, values)), rank, box, progress)
 
-    def _sources(self, queries: Queries, node: int, branch: int) -> Bindings:
+    def _sources(self, queries: Queries, branch: int, node: int) -> Bindings:
         """The bindings of a node, as the start of one branch of each query."""
         entities = self.links.graph.entities
         if node in queries.shape:

@@ -38,7 +38,7 @@ def jobs(search: BeamSearch, full: Graph, count: int, rng: np.random.Generator) 
 
 
 def _labelled(search: BeamSearch, full: Graph, queries: Queries) -> Labelled:
-    bindings, rank, box = search.reach(queries, SHORTLIST)
+    bindings, rank, box, _ = search.reach(queries, SHORTLIST)
     assert box
     rows, query = (rank >= 0) & (bindings.values[:, PROBABILITY] > 0), bindings.key // full.entities
     asked, answers = stored_answers(full, queries)
