@@ -21,8 +21,10 @@ from boxql.embed.predict.rulings import Ruling
 from boxql.embed.predict.verdicts import Verdicts
 from boxql.embed.statistics import Statistics
 
-# The confidence of a fact that is entailed, and the bounds of the model's own.
-ENTAILED, SUREST, LEAST = 0.999, 0.995, 1e-26
+# The confidence of a fact that is entailed, and the highest of the model's own.
+ENTAILED, SUREST = 0.999, 0.995
+# Below this, a log-probability falls only slowly. So faint facts keep their order, and one less each is still below 1.
+LOG_FAINT = -20
 # Facts that are described at once. Their features then fit the processor's cache.
 FACTS_AT_ONCE = 1024
 # A candidate's votes are weighed by its own chance of lacking such a fact, to this power.
@@ -183,8 +185,9 @@ class LinkPredictor:
         for start in range(0, len(facts), FACTS_AT_ONCE):
             part = facts[start : start + FACTS_AT_ONCE]
             ends = self.ends(part, None if hidden is None else hidden[start : start + FACTS_AT_ONCE])
-            chances = self._trained.probability(self.features(ends), part[:, 1], self.unlinked(part))
-            found[start : start + len(part)] = SUREST * np.maximum(chances, LEAST)
+            log_p = self._trained.log_probability(self.features(ends), part[:, 1], self.unlinked(part))
+            below = np.maximum(LOG_FAINT - log_p, 0)
+            found[start : start + len(part)] = SUREST * np.exp(log_p + below - np.log1p(below))
         return found
 
     def _rivalry(self, facts: Ids) -> Floats:

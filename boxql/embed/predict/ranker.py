@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import torch
-from scipy.special import expit
+from scipy.special import log_expit
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
@@ -58,10 +58,8 @@ class TrainedRanker(NamedTuple):
     def of(cls, ranker: Ranker) -> Self:
         return cls(Layers.of(ranker), ranker.log_missing.numpy())
 
-    def probability(self, features: Floats, predicates: Ids, unlinked: Flags) -> Floats:
+    def log_probability(self, features: Floats, predicates: Ids, unlinked: Flags) -> Floats:
         lacks, fits = self.layers(features, predicates).T
         lacks += self.log_missing[predicates]
-        found: Floats = np.maximum(expit(lacks + SHARPEN * np.maximum(lacks, 0)), unlinked) * expit(
-            fits + UNTRAINED_FIT
-        )
+        found: Floats = log_expit(lacks + SHARPEN * np.maximum(lacks, 0)) * ~unlinked + log_expit(fits + UNTRAINED_FIT)
         return found

@@ -21,8 +21,8 @@ def shaken(network):
 @torch.no_grad()
 def test_the_trained_ranker_gives_the_probability_that_training_sees():
     (ranker, features, predicates), unlinked = shaken(Ranker(5, 37)), torch.arange(ROWS) % 3 == 0
-    found = TrainedRanker.of(ranker).probability(features.numpy(), predicates.numpy(), unlinked.numpy())
-    np.testing.assert_allclose(found, log_probability(*ranker.logits(features, predicates), unlinked).exp(), rtol=1e-4)
+    found = TrainedRanker.of(ranker).log_probability(features.numpy(), predicates.numpy(), unlinked.numpy())
+    np.testing.assert_allclose(found, log_probability(*ranker.logits(features, predicates), unlinked), atol=1e-4)
 
 
 @torch.no_grad()
