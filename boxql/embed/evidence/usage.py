@@ -15,6 +15,7 @@ from boxql.embed.evidence.source import (
     Reason,
     Records,
     as_columns,
+    edge_fact,
     fields,
     having,
     of_both_ends,
@@ -69,23 +70,27 @@ class Usage:
 
     def reasons(self, ends: Records) -> Iterator[tuple[int, Reason]]:
         (features, oddest), rows = self._measure(ends), ends.tolist()
-        for row, (entity, relation, *_) in enumerate(rows):
+        for row, (entity, relation, hidden, _) in enumerate(rows):
             stored, own = int(features["stored"][row]), Name("entity", entity)
             other, column = oddest[row, int(stored > 0)].tolist()
             claim = having(relation, Name("entity", rows[row ^ 1][0]) if stored else None)
-            for reason in (self._too_many(own, relation, stored), self._seldom_with(own, other, column, claim)):
+            for reason in (self._too_many(own, relation, hidden, stored), self._seldom_with(own, other, column, claim)):
                 if reason:
                     yield row // 2, reason
 
-    def _too_many(self, entity: Name, relation: int, stored: int) -> Reason | None:
+    def _too_many(self, entity: Name, relation: int, hidden: int, stored: int) -> Reason | None:
+        """It names a stored answer, since that may be the wrong one of the two."""
         askers, noun = self._statistics.askers[relation], Name("property", relation >> 1)
         some = askers[0] - askers[1:stored].sum()
         if not 0 < stored < MANY or some < ENOUGH or (more := some - askers[stored]) >= RARE * some:
             return None
+        answers = self._graph.follow(np.array([entity.number]), np.array([relation]))[1]
+        rival = int(answers[answers != hidden][0])
+        named = ", such as " if stored > 1 else ", namely ", Name("entity", rival)
         what = (" is ", noun, f" of {stored}") if relation & 1 else (f" has {stored} ", noun)
-        text = entity, *what, f" already, and {more:,} of {some:,} such things go beyond that"
+        text = entity, *what, " already", *named, f", and {more:,} of {some:,} such things go beyond that"
         rule = ("it is ", noun, " of too many") if relation & 1 else ("one ", noun, " too many")
-        return Reason(False, 1 - (more + 1) / (some + 2), text, rule)
+        return Reason(False, 1 - (more + 1) / (some + 2), text, rule, (edge_fact(entity.number, relation, rival),))
 
     def _seldom_with(self, entity: Name, other: int, column: int, claim: Phrase) -> Reason | None:
         """Few of the entities that have the other relation have what this column of the statistics stands for."""

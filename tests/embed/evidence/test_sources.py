@@ -102,6 +102,14 @@ def test_every_reason_rests_on_stored_facts(random_facts):
         assert all(0 < reason.strength < 1 for reason in reasons)
 
 
+def test_one_answer_too_many_is_told_with_the_other_answer():
+    first, second = (0, 0, 50), (0, 0, 51)
+    usage = all_sources(material(Graph.of(np.array([second, *((n, 0, 50) for n in range(50))]), 52, 1)))["usage"]
+    for doubted, other in ((first, second), (second, first)):
+        edge = np.array([doubted])
+        assert [reason.facts for _, reason in usage.reasons(ends_of(edge, edge[:, ::-2]))] == [(other,)]
+
+
 def test_features_are_named_and_depend_on_the_fact_alone(random_facts):
     sources, edges = all_sources(material(random_facts[1])), np.random.default_rng(0).integers(0, (30, 6, 30), (99, 3))
     forward, backward = (

@@ -141,7 +141,7 @@ def test_a_wrong_fact_is_replaced_and_the_patch_is_taken_home_and_applied(visit,
     page.get_by_role("link", name="Probably wrong").click()
     expect(page.get_by_label("Confidence", exact=True)).to_contain_text("At most")
     page.get_by_label("Confidence", exact=True).select_option(label="At most 100%")
-    row = page.locator(".row", has_text=re.compile("Person 9 citizen of Italy.*More likely: France"))
+    row = page.locator(".row", has_text=re.compile("Person 9 citizen of Italy.*Fits better: France"))
     row.get_by_role("button", name="Replace").click()
     give_token(bench)
     expect(row).to_have_attribute("data-state", "reject")

@@ -10,12 +10,13 @@ export async function reasonsView(fact, cited = new Set()) {
   if (error) return failure(error);
   await learnTerms([fact, ...reasons.flatMap(({ facts }) => facts)].flat());
   for (const step of reasons.flatMap(({ facts }) => facts)) cited.add(factLine(step));
-  if (!reasons.length) return html("p", { class: "reason" }, "No stored path speaks for it, or against it.");
-  return reasons.map(({ text, supports, facts }) => {
+  const views = reasons.map(({ text, supports, facts }) => {
     const side = supports ? "for" : "against";
     const words = html("p", { dir: "auto" }, html("b", {}, side), " ", text);
     return html("div", { class: `reason ${side}` }, words, facts.length > 0 && pathView(fact, facts));
   });
+  const supported = reasons.some(({ supports }) => supports);
+  return [views, !supported && html("p", { class: "reason" }, "No stored path speaks for it.")];
 }
 
 /** A guess that a query's row rests on: the reasons for each fact that it assumes, and the stored facts on its way. */

@@ -22,6 +22,7 @@ const WORDS = {
   },
   audit: { labels: { accept: "Keep", reject: "Reject" }, claim: "Stored", none: "No stored fact seems wrong." },
 };
+const VARIABLES = { "?x": "A row's subject", "?y": "A row's object" };
 // On a wide screen the evidence stands beside the list, so that rows never move under the pointer.
 const WIDE = matchMedia("(width >= 62rem)");
 
@@ -133,7 +134,7 @@ export class Queue {
         "div",
         {},
         factView(row.fact),
-        instead && html("p", { class: "instead" }, "More likely: ", termView(instead), replace),
+        instead && html("p", { class: "instead" }, "Fits better: ", termView(instead), replace),
       ),
       confidenceView(row.confidence),
       verdictButtons(row.fact, choose, WORDS[this.#name].labels),
@@ -151,7 +152,8 @@ export class Queue {
     );
     const href = linkTo({ review: this.#name, ...this.#filters, group: text });
     // A line would break after the question mark of a variable.
-    const words = text.split(/(\?\w)/).map((part, at) => (at % 2 ? html("var", {}, part) : part));
+    const variable = (name) => html("var", { title: VARIABLES[name] ?? "Some other entity" }, name);
+    const words = text.split(/(\?\w)/).map((part, at) => (at % 2 ? variable(part) : part));
     const title = html("h2", { dir: "auto" }, html("a", { href, title: "Show all of this group, and no other" }, words));
     const head = html("div", { class: "bar" }, title, tally, html("span", { class: "all" }, buttons));
     this.#list.append(html("section", { class: "card", "aria-label": text }, head, items));
