@@ -16,6 +16,7 @@ from boxql.answer.lists.pages import Lists
 from boxql.answer.predictor import Predictors
 from boxql.embed.evidence.source import Name, Reason
 from boxql.embed.graph import Graph
+from boxql.embed.predict import survey
 from boxql.embed.predict.link_predictor import ENTAILED
 from boxql.embed.predict.verdicts import group_of
 from boxql.errors import InvalidInput, NotReady
@@ -257,6 +258,15 @@ def test_a_group_names_only_common_entities_so_that_like_rules_share_one():
 
     assert group(Name("entity", 1), Name("entity", hub)) == ("X", Name("entity", hub))
     assert group(Name("word", 7), Name("entity", 1)) == group(Name("word", 8), Name("entity", 2))
+
+
+def test_a_likely_gap_is_searched_on_though_its_first_candidates_are_poor(flawed_folder, monkeypatch):
+    monkeypatch.setattr(survey, "PROMISING", 1)
+    links = Predictors(flawed_folder).at(newest(flawed_folder), None).search.links
+    questions = survey.open_questions(links)
+    gaps = links.gaps(*np.ascontiguousarray(questions.T))
+    likely, unlikely = (len(survey.likely_facts(links, questions[[row]])[0]) for row in (gaps.argmax(), gaps.argmin()))
+    assert likely > survey.DEPTHS[0] >= unlikely
 
 
 def test_a_list_that_is_paused_at_every_step_comes_out_the_same(flawed_folder, monkeypatch):

@@ -10,6 +10,8 @@ from boxql.embed.predict.link_predictor import LinkPredictor
 QUESTIONS, QUESTIONS_ABOUT = 250_000, 2048
 # A question with a lower chance of a gap is not asked.
 LEAST_GAP = 0.002
+# One with a higher chance than this always has a second round. Its answer may be only the third to be proposed.
+LIKELY_GAP = 0.3
 # An entity that has only literals is asked about this many of the commonest relations.
 RELATIONS_OF_NEW = 16
 # How many candidates have been scored after each round. A question goes on while the latter half has a promising one.
@@ -46,7 +48,9 @@ def likely_facts(links: LinkPredictor, questions: Ids) -> tuple[Ids, Floats]:
         found.append(undirected(sources[asked[rows]], relations[asked[rows]], entity[rows]))
         confidences.append(links.confidence(found[-1]))
         late = (rank[rows] >= depth // 2) | (depth == DEPTHS[0])
-        pending = pending[np.unique(asked[rows][late & (confidences[-1] > PROMISING)])]
+        going_on = (depth == DEPTHS[0]) & (links.gaps(sources, relations) > LIKELY_GAP)
+        going_on[asked[rows][late & (confidences[-1] > PROMISING)]] = True
+        pending = pending[going_on]
         scored = np.r_[scored, keys[rows]]
         if not len(pending):
             break
