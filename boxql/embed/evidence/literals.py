@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from boxql.embed.compiled import compiled
 from boxql.embed.evidence.buffer import MOST_PROPOSED, PerThread, Tally, add, elect, no_proposals
-from boxql.embed.evidence.constant_rules import BROADEST, Peers
+from boxql.embed.evidence.constant_rules import BROADEST, FOR, Peers
 from boxql.embed.evidence.material import Material
 from boxql.embed.evidence.source import (
     Name,
@@ -57,11 +57,12 @@ class WordPeers(Peers):
     def trait(self, trait: int, entity: int) -> tuple[Phrase, tuple[tuple[int, int, int], ...]]:
         return ("have ", Name("word", trait, entity)), ()
 
-    def reasons(self, ends: Records) -> Iterator[tuple[int, Reason]]:
-        """Among so many words, some always speak against a fact, or faintly for it, by chance."""
-        return (
-            (number, reason) for number, reason in super().reasons(ends) if reason.supports and reason.strength >= FAINT
-        )
+    def _reason(self, kind: int, trait: int, entity: int, relation: int, answer: int) -> Reason | None:
+        """A common word convinces nobody. And of so many, some always speak against a fact, or faintly for it."""
+        if kind != FOR or rarity(self._traits, trait) < TELLING:
+            return None
+        reason = super()._reason(kind, trait, entity, relation, answer)
+        return reason if reason and reason.strength >= FAINT else None
 
 
 class SpellingPeers(Peers):
