@@ -1,6 +1,8 @@
 """A predictor: a reader that loads the model before it takes its first query."""
 
+import gc
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 from pyoxigraph import NamedNode, QueryResultsFormat, QueryTriples, RdfFormat
@@ -22,6 +24,8 @@ class Predictor(Reader):
 
     def start(self) -> tuple[str, str] | None:
         """Returns the model's version and what is wrong with it, if it cannot be used."""
+        import_module("boxql.answer.predictor")
+        gc.freeze()  # Else each full collection walks all of torch's objects, and stalls a query.
         model = current_model(self.engine.folder)
         with suppress(BoxqlError):
             try:
