@@ -12,7 +12,7 @@ from boxql.embed.boxes.index import BoxIndex
 from boxql.embed.boxes.intersection import size_query_boxes
 from boxql.embed.boxes.model import BoxModel
 from boxql.embed.budget import Stage
-from boxql.embed.graph import Graph, Ids, among, directed
+from boxql.embed.graph import Graph, Ids, directed
 from boxql.embed.learned import Learned
 from boxql.embed.queries import DEEP, Examples, epoch_size, one_hop_batches, sampled_batches
 from boxql.embed.ranks import fact_questions, ranks
@@ -36,10 +36,11 @@ CHECKED_SCORES, FEWEST_CHECKED = 2e7, 300
 def train_boxes(run: Run, stage: Stage) -> None:
     """On the visible facts, until they stop improving, and then with a falling rate. All processes share this."""
     visible, processes, origin = run.holdout.visible, run.options.processes, run.origin
+    taught = _without_accepted(run)
     torch.manual_seed(run.options.seed)
     if isinstance(origin, Start):
         model, steps = grown(origin.probe, visible).to(run.options.device), origin.learned.steps
-        batches = _mixed(visible, origin.fresh[~among(origin.fresh, run.holdout.held_facts)], run.rng)
+        batches = _mixed(taught, origin.fresh[taught.has(origin.fresh)], run.rng)
         Trainer(model).settle(batches, stage, run.effort * LATER * steps, AGAIN)
     else:
         model = origin(visible).to(run.options.device)
@@ -48,12 +49,12 @@ def train_boxes(run: Run, stage: Stage) -> None:
         checked = fact_questions(directed(run.held[0][: int(questions / 2)]))
         trainer, (rising, settling) = Trainer(model, processes), stage.halves()
         steps = trainer.improve(
-            one_hop_batches(visible, BATCH, run.rng),
+            one_hop_batches(taught, BATCH, run.rng),
             rising,
             lambda: float(np.mean(1 / ranks(model.scorer(), checked, run.holdout.full))),
             max(epoch_size(visible) // (BATCH * processes.size), model.patience),
         )
-        trainer.settle(_mixed(visible, None, run.rng), settling, SETTLING * steps)
+        trainer.settle(_mixed(taught, None, run.rng), settling, SETTLING * steps)
         processes.disband()
     run.probe, run.steps = model.cpu(), steps if run.start else steps * processes.size
 
@@ -86,6 +87,14 @@ def place_unlinked(model: BoxModel, graph: Graph, text: Text | None) -> TextBoxe
     text_boxes = TextBoxes.of(model, text, np.flatnonzero(graph.degrees))
     text_boxes.place(model, text, np.flatnonzero(graph.degrees == 0))
     return text_boxes
+
+
+def _without_accepted(run: Run) -> Graph:
+    """The ranker learns from accepted facts, so the probe must know them no better than it knows a suggestion."""
+    visible = run.holdout.visible
+    if not run.judged or not len(accepted := run.judged.accepted[visible.has(run.judged.accepted)]):
+        return visible
+    return less_facts(visible, accepted[: visible.counts.sum() // 2])
 
 
 def _mixed(graph: Graph, fresh: Ids | None, rng: np.random.Generator) -> Iterator[Examples]:
