@@ -23,7 +23,7 @@ from boxql.embed.evidence.source import (
     of_both_ends,
     rescaled,
 )
-from boxql.embed.graph import Floats, Graph, Ids
+from boxql.embed.graph import Floats, Graph, Ids, edge_range
 from boxql.embed.text import Text
 from boxql.embed.traits import Traits, members_of, rarity, traits_of
 
@@ -43,6 +43,8 @@ FEATURES = fields(
 CITED, TELLING = 4, 0.1
 # A word is no reason if a smaller share of the others that have it have the answer.
 FAINT = 0.25
+# Nor is a common word, for an answer that this share of all have.
+USUAL = 0.35
 
 
 def _text(material: Material) -> Text:
@@ -58,8 +60,10 @@ class WordPeers(Peers):
         return ("have ", Name("word", trait, entity)), ()
 
     def _reason(self, kind: int, trait: int, entity: int, relation: int, answer: int) -> Reason | None:
-        """A common word convinces nobody. And of so many, some always speak against a fact, or faintly for it."""
-        if kind != FOR or rarity(self._traits, trait) < TELLING:
+        """Among so many words, some always speak against a fact, or faintly for it, by chance."""
+        start, stop = edge_range(self._graph, answer, relation ^ 1)
+        is_usual = stop - start > USUAL * self._statistics.askers[relation, 0]
+        if kind != FOR or (is_usual and rarity(self._traits, trait) < TELLING):
             return None
         reason = super()._reason(kind, trait, entity, relation, answer)
         return reason if reason and reason.strength >= FAINT else None
