@@ -24,7 +24,7 @@ from boxql.store.snapshot import newest
 from boxql.store.verdicts import ACCEPTED, REJECTED
 
 NEXT, DEPTHS = 200, (200, 400)
-SPLITS = ("museum-pairs-0.01", "nomisma-pairs-0.01", "unesco-pairs-0.01", "aifb", "codex-s")
+SPLITS = ("museum-pairs-0.01", "nomisma-pairs-0.01", "unesco-pairs-0.01", "codex-s", "hpo")
 COLUMNS = ["Split", "Judged", "True", "No verdicts", "At once", "Re-embedded: no verdicts", "Re-embedded: verdicts"]
 # With nothing changed there would be no re-embedding. This verdict is on no term of the graph.
 IDLE = "<urn:idle:a> <urn:idle:b> <urn:idle:c> .\n"
@@ -61,7 +61,7 @@ def copy_of(judged: Judged) -> Iterator[Database]:
         yield db
 
 
-def measure(judged: Judged, depths: list[int]) -> Iterator[list[object]]:
+def measure(judged: Judged, depths: list[int], at_once_only: bool) -> Iterator[list[object]]:
     with (judged.tasks / "hidden.nt").open(encoding="utf-8") as hidden:
         true = set(hidden)
 
@@ -69,8 +69,18 @@ def measure(judged: Judged, depths: list[int]) -> Iterator[list[object]]:
         coming = [fact for fact in rows if fact not in seen][:NEXT]
         return f"{fmean(f in true for f in coming):.3f} ({fmean((rows[f] - (f in true)) ** 2 for f in coming):.3f})"
 
+    def row(seen: list[str], *lists: Rows) -> list[object]:
+        name = judged.name + (f", seed {judged.seed}" if judged.seed else "")
+        scores = [score(rows, seen) for rows in lists]
+        return [name, len(seen), f"{fmean(fact in true for fact in seen):.3f}", *scores, *[""] * (4 - len(scores))]
+
     with copy_of(judged) as db:
         first = suggested(db, max(depths) + NEXT)
+        if at_once_only:
+            for depth in depths:
+                judge(db, seen := [*first][:depth], true)
+                yield row(seen, first, suggested(db, NEXT))
+            return
         judge(db, [IDLE], true)
         re_embed(db)
         again = suggested(db, max(depths) + NEXT)
@@ -80,9 +90,7 @@ def measure(judged: Judged, depths: list[int]) -> Iterator[list[object]]:
             judge(db, seen, true)
             at_once = suggested(db, NEXT)
             re_embed(db)
-            lists = first, at_once, again, suggested(db, NEXT)
-        name = judged.name + (f", seed {judged.seed}" if judged.seed else "")
-        yield [name, depth, f"{fmean(fact in true for fact in seen):.3f}", *(score(rows, seen) for rows in lists)]
+            yield row(seen, first, at_once, again, suggested(db, NEXT))
 
 
 def main() -> None:
@@ -90,11 +98,11 @@ def main() -> None:
     parser.add_argument("splits", nargs="*", default=SPLITS)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0], help="tune with others than are reported")
     parser.add_argument("--depths", type=int, nargs="+", default=DEPTHS, help="how many suggestions are judged")
+    parser.add_argument("--at-once", action="store_true", help="do not re-embed, which is slow on a large graph")
     given = parser.parse_intermixed_args()
     graphs = (Judged(given.shared, given.work, name, seed) for name in given.splits for seed in given.seeds)
-    print_table(
-        f"The next {NEXT} suggestions", COLUMNS, (row for graph in graphs for row in measure(graph, given.depths))
-    )
+    rows = (row for graph in graphs for row in measure(graph, sorted(given.depths), given.at_once))
+    print_table(f"The next {NEXT} suggestions", COLUMNS, rows)
 
 
 if __name__ == "__main__":

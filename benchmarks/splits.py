@@ -16,6 +16,7 @@ SPLITS = {
     "codex-s": Split("codex-s", "", ("links", "natural", "phrasing")),
     "aifb": Split("aifb", "", ("links", "natural")),
     "mutag": Split("mutag", "", ("natural",)),
+    "codex-s-text": Split("codex-s", "--text", ("links",)),
     "codex-s-owl": Split("codex-s", "--owl", ("links",)),
     "unesco-pairs": Split("unesco-thesaurus", "--pairs", ("links", "phrasing", SUGGEST, "evaluate")),
     "museum-pairs": Split("museum", "--pairs", (SUGGEST,)),
