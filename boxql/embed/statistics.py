@@ -70,6 +70,13 @@ class Statistics(NamedTuple):
         _list_traits(*given, first, np.zeros_like(sizes), columns := np.empty(first[-1], np.int16))
         return first, columns
 
+    def with_at_least(self, relations: Ids, answers: Ids) -> Ids:
+        """How many of the entities that have each relation have so many answers or more. Past MANY, all count alike."""
+        counts = self.askers[relations]
+        fewer: Ids = (counts[..., 1:-1] * (np.arange(1, MANY + 1) < answers[..., None])).sum(-1)
+        having: Ids = counts[..., 0] - fewer
+        return having
+
     def column_traits(self) -> tuple[Ids, Ids]:
         """For each column of `together`: the relation that its entities have, and where that leads, or else -1."""
         common, (constant, relation) = np.argsort(self.column)[np.sum(self.column < 0) :], self.common_slots.T

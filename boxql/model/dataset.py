@@ -7,7 +7,7 @@ import numpy as np
 from boxql.embed.graph import Graph, Ids, Numbers, ascending
 from boxql.embed.placement import Placement
 from boxql.embed.predict.beam_search import BeamSearch
-from boxql.embed.splicing import spliced_graph, spliced_text
+from boxql.embed.splicing import less_facts, spliced_graph, spliced_text
 from boxql.embed.text import Text
 from boxql.model.contents import LOCAL_NAME
 from boxql.model.edited import EditedContents
@@ -66,14 +66,20 @@ class Dataset:
                 encoder = Encoder(self._text_model, snapshot, vocabulary, names.__contains__)
                 tokens = contents.whole().inside(self._graphs | {verdicts}).tokens
                 self._text = encoder.changes(self._text, tokens, saved.text.meanings)
+        accepted = less(accepted, void)
+        # An entity whose only links are accepted ones keeps the box that its text gives it.
+        unjudged = less_facts(self._graph, accepted[self._graph.has(accepted)]) if len(accepted) else self._graph
+        if len(touched):
+            self._placement.follow(unjudged, self._text, touched, saved.graph)
         self._void, self._touched = void, touched[:0]
 
         barred = self._barred if len(self._barred.neighbour) else None
         rulings = rulings_of(snapshot, names.__contains__, vocabulary, self._graph, barred, self._habits)
         search = self._placement.learned.search(self._graph, self._text, rulings)
-        if len(accepted := less(accepted, void)) or len(rejected):
+        if len(accepted) or len(rejected):
             stored = contents.of(ascending(np.r_[accepted[:, 0], rejected[:, 0]])).inside(self._graphs).links[:, :3]
-            search = replace(search, links=heeding(search.links, accepted, rejected, stored, retracted))
+            before = self._placement.learned.search(unjudged, self._text).links
+            search = replace(search, links=heeding(search.links, before, accepted, rejected, stored, retracted))
         self._search = search
         return search
 
@@ -98,7 +104,6 @@ class Dataset:
             self._text = (
                 spliced_text(text, touched, tokens, entities) if is_few else Text.of(tokens, entities, text.table)
             )
-        self._placement.follow(graph, self._text, touched, saved.graph)
         self._touches += len(touched)
         if self._touches * LINKS_PER_TOUCH > graph.counts.sum():
             self._habits, self._touches = Habits(), 0

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from pyoxigraph import NamedNode
 
-from boxql.embed.graph import Graph, Ids, among
+from boxql.embed.graph import Floats, Graph, Ids, among
 from boxql.embed.predict.link_predictor import LinkPredictor
 from boxql.embed.predict.rulings import Listed
 from boxql.embed.predict.verdicts import Correction, Judged, Verdicts
@@ -44,23 +44,28 @@ def less(facts: Ids, others: Ids) -> Ids:
     return np.delete(facts, gone, 0) if len(gone) else facts
 
 
-def heeding(links: LinkPredictor, accepted: Ids, rejected: Ids, stored: Ids, deleted: Ids) -> LinkPredictor:
+def heeding(
+    links: LinkPredictor, unjudged: LinkPredictor, accepted: Ids, rejected: Ids, stored: Ids, deleted: Ids
+) -> LinkPredictor:
     """The predictor's graph must hold the accepted facts already, and its rulings must forbid the rejected ones.
 
-    `stored` has at least the judged facts that are in the data.
+    `unjudged` knows of no verdict. `stored` has at least the judged facts that are in the data.
     """
 
     def graph(facts: Ids) -> Graph:
         return Graph.of(facts, links.graph.entities, links.graph.relations // 2)
 
+    def doubt(facts: Ids) -> Floats:
+        return 1 - plain.soundness(facts)
+
     plain, is_kept = replace(links, rulings=()), among(accepted, stored)
     # A patch deletes the stored facts that were rejected, which must not undo what they taught.
     wrong = rejected[among(rejected, np.concatenate([stored, deleted]))]
-    kept = accepted[is_kept]
     verdicts = Verdicts(
         accepted,
         graph(accepted[~is_kept]),
-        Correction(links.graph, plain.confidence, plain.reasons, True, accepted, rejected),
-        Correction(links.graph, lambda some: 1 - plain.soundness(some), plain.reasons, False, wrong, kept),
+        unjudged.graph,
+        Correction(links.graph, unjudged.confidence, unjudged.reasons, unjudged.profile, True, accepted, rejected),
+        Correction(links.graph, doubt, plain.reasons, plain.profile, False, wrong, accepted[is_kept]),
     )
     return replace(links, rulings=[Listed(graph(accepted), True, "it was accepted"), *links.rulings], verdicts=verdicts)

@@ -80,10 +80,12 @@ class Usage:
 
     def _too_many(self, entity: Name, relation: int, hidden: int, stored: int) -> Reason | None:
         """It names a stored answer, since that may be the wrong one of the two."""
-        askers, noun = self._statistics.askers[relation], Name("property", relation >> 1)
-        some = askers[0] - askers[1:stored].sum()
-        if not 0 < stored < MANY or some < ENOUGH or (more := some - askers[stored]) >= RARE * some:
+        if not 0 < stored < MANY:
             return None
+        some, more = self._statistics.with_at_least(np.full(2, relation), np.array([stored, stored + 1])).tolist()
+        if some < ENOUGH or more >= RARE * some:
+            return None
+        noun = Name("property", relation >> 1)
         answers = self._graph.follow(np.array([entity.number]), np.array([relation]))[1]
         rival = int(answers[answers != hidden][0])
         named = ", such as " if stored > 1 else ", namely ", Name("entity", rival)

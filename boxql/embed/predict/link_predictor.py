@@ -74,6 +74,8 @@ class LinkPredictor:
         if len(likely := np.flatnonzero(found > CONTESTED)):
             found[likely] /= np.maximum(found[likely] + self._rivalry(facts[likely]), 1)
         if self.verdicts:
+            if (new := self._still_new(facts, self.verdicts.unjudged)).any():
+                found[new] = np.maximum(found[new], self.verdicts.missing.chance(facts[new]))
             found = self.verdicts.missing.shifted(facts, found).clip(max=SUREST)
         ruled = self.ruled(facts)
         return np.where(np.isnan(ruled), found, ruled)
@@ -167,6 +169,12 @@ class LinkPredictor:
             return np.empty((0, sum(len(source.features) for source in self.sources.values())), np.float32)
         return np.concatenate([source.describe(ends) for source in self.sources.values()], 1)
 
+    def profile(self, facts: Ids) -> Floats:
+        """What tells like facts: their features, in standard deviations, but for those that remember a fact."""
+        mean, deviation = self.auditor.mean.numpy(), self.auditor.deviation.numpy()
+        profile: Floats = (self.without_boxes.features(self.ends(facts)) - mean) / deviation
+        return profile
+
     @cached_property
     def without_boxes(self) -> LinkPredictor:
         """Its candidates come several times sooner, and its features do not depend on whether a fact was learned."""
@@ -188,6 +196,20 @@ class LinkPredictor:
             log_p = self._trained.log_probability(self.features(ends), part[:, 1], self.unlinked(part))
             below = np.maximum(LOG_FAINT - log_p, 0)
             found[start : start + len(part)] = SUREST * np.exp(log_p + below - np.log1p(below))
+        return found
+
+    def _still_new(self, facts: Ids, unjudged: Graph) -> Flags:
+        """Whether an end has only accepted links, and neither end has been given as many such answers as most have.
+
+        It then lacks as much as an entity with no link. Else its first verdict would sink all its other suggestions.
+        """
+        entities, relations = facts[:, ::2], 2 * facts[:, 1:2] + (0, 1)
+        is_new = np.equal(*unjudged.around(entities)) & (self.degrees[entities] > 0)
+        if is_new.any():
+            now, then = (np.subtract(*graph.ranges(entities, relations)[::-1]) for graph in (self.graph, unjudged))
+            having, beyond = (self.statistics.with_at_least(relations, now + more) for more in (0, 1))
+            is_new &= ((now == then) | (2 * beyond > having)).all(1, keepdims=True)
+        found: Flags = is_new[:, 0] | is_new[:, 1]
         return found
 
     def _rivalry(self, facts: Ids) -> Floats:

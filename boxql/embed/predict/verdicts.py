@@ -1,14 +1,18 @@
-"""What verdicts teach at once, before any training: facts that rest on the same reason rise and fall together."""
+"""What verdicts teach at once, before any training: like facts rise and fall together.
 
-from collections.abc import Callable, Hashable, Sequence
+The model's error in log-odds is taken to be a Gaussian process over the facts of a predicate. Two facts err alike if
+they rest on the same reason, share an end, or have like features.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 lazy from scipy.optimize import minimize
 
+from boxql.embed.columns import taken
 from boxql.embed.evidence.source import Name, Phrase, Reason
 from boxql.embed.graph import Flags, Floats, Graph, Ids
 
@@ -18,14 +22,26 @@ REASONS, WEAKEST, STRONG = 2, 0.03, 0.5
 FLOOR = 0.02
 # An entity is named in a group if it has this share of the links, and this many. Else most groups would have one row.
 COMMON, FEWEST_LINKS = 0.005, 40
-# Before any verdict, the standard deviation of the error in log-odds that facts share: by their predicate, by their
-# group, by their very rule, and by the rule that speaks for the other side.
-SPREADS = np.array([0.7, 1.4, 1.0, 1.0])
+# Before any verdict, the standard deviation of the error in log-odds that facts share: by their predicate, subject and
+# object, by their group, by their very rule, and by the rule that speaks for the other side. And by equal features.
+SPREADS, SPREAD_OF_ALIKE = np.array([0.5, 0.7, 0.7, 1.2, 0.7, 0.5]), 1.5
 # No more of a predicate's verdicts are weighed, since that is done anew after each write.
-MOST_VERDICTS = 2000
+MOST_VERDICTS = 1000
 
-Kin = tuple[tuple[int, Phrase], ...]
-"""What a fact may share with others of its predicate, each with its place in `SPREADS`."""
+
+class Kinship(NamedTuple):
+    """What facts of one predicate may have in common."""
+
+    keys: Ids  # [facts, SPREADS] equal where they share that
+    features: Floats  # [facts, n] in standard deviations
+
+    def covariance(self, others: Kinship) -> Floats:
+        own, theirs = self.features, others.features
+        distance = np.square(own).sum(1)[:, None] + np.square(theirs).sum(1) - 2 * own @ theirs.T
+        found: Floats = SPREAD_OF_ALIKE**2 * np.exp(-distance / own.shape[1])
+        for spread, keys, other_keys in zip(SPREADS, self.keys.T, others.keys.T, strict=True):
+            found += spread**2 * (keys[:, None] == other_keys)
+        return found
 
 
 def cited(reasons: Sequence[Reason]) -> list[Reason]:
@@ -54,24 +70,19 @@ def _rule_of(reasons: Sequence[Reason], *, supports: bool) -> Phrase:
     return next((reason.rule for reason in cited(reasons) if reason.supports == supports), ())
 
 
-def _fitted(log_odds: Floats, true: Flags, kin: Sequence[Kin]) -> dict[Hashable, float]:
-    """The likeliest shift in log-odds for each kinship, as in logistic regression with random intercepts."""
-    numbers = {key: number for number, key in enumerate(dict.fromkeys(chain(*kin)))}
-    if not numbers:
-        return {}
-    columns, spreads = (
-        np.array([[numbers[key] for key in own] for own in kin]),
-        SPREADS[[level for level, _ in numbers]],
-    )
+def _surprises(log_odds: Floats, true: Flags, covariance: Floats) -> Floats:
+    """By how much each verdict differs from its chance under the likeliest errors. These weigh the covariances."""
+    root = np.linalg.cholesky(covariance + 1e-3 * np.eye(len(true)))
 
     def cost(errors: Floats) -> tuple[float, Floats]:
-        """With its gradient. The errors are in standard deviations."""
-        shifted = log_odds + (spreads * errors)[columns].sum(1)
-        slopes = np.bincount(columns.ravel(), (expit(shifted) - true).repeat(len(SPREADS)))
-        return (np.logaddexp(0, shifted) - true * shifted).sum() + errors @ errors / 2, spreads * slopes + errors
+        """With its gradient. The errors are independent, and in standard deviations."""
+        shifted = log_odds + root @ errors
+        misfit = (np.logaddexp(0, shifted) - true * shifted).sum()
+        return float(misfit + errors @ errors / 2), (expit(shifted) - true) @ root + errors
 
-    errors = minimize(cost, np.zeros(len(numbers)), jac=True, method="L-BFGS-B").x
-    return dict(zip(numbers, (spreads * errors).tolist(), strict=True))
+    errors = minimize(cost, np.zeros(len(true)), jac=True, method="L-BFGS-B").x if len(true) else log_odds
+    surprises: Floats = true - expit(log_odds + root @ errors)
+    return surprises
 
 
 @dataclass(frozen=True)
@@ -81,36 +92,40 @@ class Correction:
     graph: Graph
     chance: Callable[[Ids], Floats]  # by the model alone
     reasons: Callable[[Ids], list[list[Reason]]]
+    features: Callable[[Ids], Floats]
     supports: bool  # the side of the reasons that make a find's group
     finds: Ids
     others: Ids  # the facts that were judged to be none
-    _shifts: dict[int, dict[Hashable, float]] = field(default_factory=dict)
+    _lessons: dict[int, tuple[Kinship, Floats]] = field(default_factory=dict)
 
     def shifted(self, facts: Ids, chances: Floats) -> Floats:
         found, judged = chances.copy(), np.r_[self.finds[:, 1], self.others[:, 1]]
-        rows = np.flatnonzero((chances > FLOOR) & (chances < 1) & np.isin(facts[:, 1], judged))
-        pairs = zip(map(self._shifts_of, facts[rows, 1].tolist()), self._kin(facts[rows]), strict=True)
-        moves = [sum(shifts.get(key, 0) for key in kin) for shifts, kin in pairs]
-        found[rows] = FLOOR + (1 - FLOOR) * expit(_log_odds(chances[rows]) + moves)
+        rows = np.flatnonzero(_can_move(chances) & np.isin(facts[:, 1], judged))
+        for predicate in np.unique(facts[rows, 1]).tolist():
+            own, (taught, surprises) = rows[facts[rows, 1] == predicate], self._lesson(predicate)
+            moves = self._kinship(facts[own]).covariance(taught) @ surprises
+            found[own] = FLOOR + (1 - FLOOR) * expit(_log_odds(chances[own]) + moves)
         return found
 
-    def _shifts_of(self, predicate: int) -> dict[Hashable, float]:
-        if predicate not in self._shifts:
+    def _lesson(self, predicate: int) -> tuple[Kinship, Floats]:
+        if predicate not in self._lessons:
             finds, others = (facts[facts[:, 1] == predicate] for facts in (self.finds, self.others))
             facts = np.concatenate([finds, others])
             rows = np.arange(0, len(facts), len(facts) // MOST_VERDICTS + 1)
-            chances = self.chance(facts[rows])
-            telling = (chances > FLOOR) & (chances < 1)
-            rows, log_odds = rows[telling], _log_odds(chances[telling])
-            self._shifts[predicate] = _fitted(log_odds, rows < len(finds), self._kin(facts[rows]))
-        return self._shifts[predicate]
+            chances, kinship = self.chance(facts[rows]), self._kinship(facts[rows])
+            telling = _can_move(chances)
+            kinship, log_odds = taken(kinship, telling), _log_odds(chances[telling])
+            surprises = _surprises(log_odds, rows[telling] < len(finds), kinship.covariance(kinship))
+            self._lessons[predicate] = kinship, surprises
+        return self._lessons[predicate]
 
-    def _kin(self, facts: Ids) -> list[Kin]:
-        def kin(reasons: Sequence[Reason]) -> Kin:
+    def _kinship(self, facts: Ids) -> Kinship:
+        def keys(reasons: Sequence[Reason]) -> list[int]:
             rules = (_rule_of(reasons, supports=side) for side in (self.supports, not self.supports))
-            return tuple(enumerate([(), group_of(reasons, self.graph, supports=self.supports), *rules]))
+            return [*map(hash, [group_of(reasons, self.graph, supports=self.supports), *rules])]
 
-        return [*map(kin, self.reasons(facts))] if len(facts) else []
+        shared = np.c_[facts[:, [1, 0, 2]], [*map(keys, self.reasons(facts))]]
+        return Kinship(shared, self.features(facts).astype(float))
 
 
 class Judged(NamedTuple):
@@ -123,8 +138,13 @@ class Judged(NamedTuple):
 class Verdicts(NamedTuple):
     accepted: Ids
     unstored: Graph  # the accepted facts that are in the predictor's graph for that reason alone
-    missing: Correction
+    unjudged: Graph  # the predictor's graph without any accepted fact
+    missing: Correction  # on that graph, since verdicts are on facts as they were suggested
     wrong: Correction
+
+
+def _can_move(chances: Floats) -> Flags:
+    return (chances > FLOOR) & (chances < 1)
 
 
 def _log_odds(chances: Floats) -> Floats:

@@ -36,7 +36,7 @@ CHECKED_SCORES, FEWEST_CHECKED = 2e7, 300
 def train_boxes(run: Run, stage: Stage) -> None:
     """On the visible facts, until they stop improving, and then with a falling rate. All processes share this."""
     visible, processes, origin = run.holdout.visible, run.options.processes, run.origin
-    taught = _without_accepted(run)
+    taught = run.without_accepted(visible)  # The ranker learns from those, so the probe must not know them.
     torch.manual_seed(run.options.seed)
     if isinstance(origin, Start):
         model, steps = grown(origin.probe, visible).to(run.options.device), origin.learned.steps
@@ -87,14 +87,6 @@ def place_unlinked(model: BoxModel, graph: Graph, text: Text | None) -> TextBoxe
     text_boxes = TextBoxes.of(model, text, np.flatnonzero(graph.degrees))
     text_boxes.place(model, text, np.flatnonzero(graph.degrees == 0))
     return text_boxes
-
-
-def _without_accepted(run: Run) -> Graph:
-    """The ranker learns from accepted facts, so the probe must know them no better than it knows a suggestion."""
-    visible = run.holdout.visible
-    if not run.judged or not len(accepted := run.judged.accepted[visible.has(run.judged.accepted)]):
-        return visible
-    return less_facts(visible, accepted[: visible.counts.sum() // 2])
 
 
 def _mixed(graph: Graph, fresh: Ids | None, rng: np.random.Generator) -> Iterator[Examples]:

@@ -14,6 +14,7 @@ from boxql.embed.predict.rulings import Ruling
 from boxql.embed.predict.verdicts import Judged
 from boxql.embed.queries import Examples
 from boxql.embed.ranks import fact_questions
+from boxql.embed.splicing import less_facts
 from boxql.embed.text import Text
 from boxql.embed.train.distributed import Processes
 from boxql.embed.train.ranker_data import Shortlists
@@ -89,6 +90,12 @@ class Run:
     @cached_property
     def validation(self) -> Examples:
         return fact_questions(directed(self.held[0]))
+
+    def without_accepted(self, graph: Graph) -> Graph:
+        """It keeps half of its facts in any case."""
+        if not self.judged or not len(accepted := self.judged.accepted[graph.has(self.judged.accepted)]):
+            return graph
+        return less_facts(graph, accepted[: graph.counts.sum() // 2])
 
     @property
     def missing_odds(self) -> float:

@@ -20,7 +20,8 @@ def verdict_loss(run: Run) -> Callable[[], Tensor | float]:
     """Each call gives the loss of some verdicts, to add to the mean loss of a batch of `run.shortlists`."""
     if not run.judged or not len(facts := np.concatenate(run.judged)):
         return lambda: 0
-    ranker, links = run.learned.ranker, run.learned.search(run.holdout.full, run.text).links
+    # Facts are described as they were when they were suggested.
+    ranker, links = run.learned.ranker, run.learned.search(run.without_accepted(run.holdout.full), run.text).links
     known = links.possible(facts) & (links.statistics.askers[2 * facts[:, 1], 0] > 0)
     if not len(rows := run.rng.permutation(np.flatnonzero(known))[:MOST]):
         return lambda: 0

@@ -103,6 +103,17 @@ def test_an_entity_with_only_literals_is_asked_about_and_is_an_answer_at_once(re
     assert column(best(asker, ":new :status ?x"), "x") == ["final"]
 
 
+def test_a_verdict_on_a_new_entity_keeps_its_other_suggestions_and_ends_its_rivals(reports, tmp_path):
+    asker = Asker(shutil.copytree(reports.engine.folder, tmp_path / "data"))
+    asker.update("INSERT DATA { :new rdfs:label 'On sail hull anchor' }")
+    (before,) = best(asker, ":new :topic ?x")
+    asker.update("INSERT DATA { GRAPH <urn:boxql:accepted> { :new :team :team1 } }")
+    (after,) = best(asker, ":new :topic ?x")
+    assert after["x"] == ":boats"
+    assert after["confidence"] > 0.99 * before["confidence"] > 0.1
+    assert [row["confidence"] < 0.05 for row in best(asker, ":new :team ?x", 3)] == [False, True, True]
+
+
 @pytest.mark.parametrize(
     ("body", "answer", "axiom"),
     [(":report7 a ?x", ":Document", "subClassOf"), (":report7 :citedBy ?x", ":report3", "inverseOf")],
