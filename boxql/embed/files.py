@@ -51,9 +51,8 @@ def restore_learned(tensors: Tensors, boxes: type[BoxModel]) -> Learned:
 
 
 def restore_boxes(kind: type[BoxModel], tensors: Tensors, part: str) -> BoxModel:
-    with torch.device("meta"):
-        empty = kind(len(tensors[f"{part}.biases.weight"]), len(tensors[f"{part}.loops"]))
-    return _filled(empty, tensors, part)
+    """It starts with one entity, since random tables would take memory and time."""
+    return _filled(kind(1, len(tensors[f"{part}.loops"])), tensors, part)
 
 
 def restore_arrays[Arrays: tuple[Any, ...]](kind: type[Arrays], tensors: Tensors, part: str) -> Arrays:
@@ -70,5 +69,6 @@ def restore_arrays[Arrays: tuple[Any, ...]](kind: type[Arrays], tensors: Tensors
 
 
 def _filled[Module: nn.Module](module: Module, tensors: Tensors, part: str) -> Module:
-    module.load_state_dict({name: tensors[f"{part}.{name}"] for name in module.state_dict()}, assign=True)
+    for name, tensor in module.state_dict(keep_vars=True).items():
+        tensor.data = tensors[f"{part}.{name}"]
     return module

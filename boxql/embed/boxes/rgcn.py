@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import torch
 from torch import Tensor, nn
+lazy from torch_geometric.utils import scatter
 
 from boxql.embed.boxes.geometry import Boxes, closeness, entity_factors, query_factors, stretches
 from boxql.embed.boxes.index import Codes, all_scores
@@ -16,9 +17,8 @@ from boxql.embed.graph import Graph
 from boxql.embed.model import Scorer
 from boxql.embed.queries import ONE_HOP, Examples, Queries, children
 
-# On import, torch-geometric scripts two classes that boxql never uses, and torch warns of that.
-with warnings.catch_warnings(action="ignore", category=FutureWarning):
-    from torch_geometric.utils import scatter
+# On import, torch-geometric scripts two classes that boxql never uses.
+warnings.filterwarnings("ignore", "`torch.jit.script` is not supported", FutureWarning)
 
 DIMENSIONS = 128
 # A batch is scored against this share of the entities, within these bounds. Fewer would seldom hold a near miss.
