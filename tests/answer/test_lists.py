@@ -18,7 +18,7 @@ from boxql.embed.evidence.source import Name, Reason
 from boxql.embed.graph import Graph
 from boxql.embed.predict import survey
 from boxql.embed.predict.link_predictor import ENTAILED
-from boxql.embed.predict.verdicts import group_of
+from boxql.embed.predict.verdicts import Correction, group_of
 from boxql.errors import InvalidInput, NotReady
 from boxql.model.card import current_model
 from boxql.model.files import Saved
@@ -210,6 +210,20 @@ def test_when_a_few_audited_facts_are_kept_the_rest_of_their_group_is_doubted_le
     *kept, (last, before) = facts(db.audit(group=group, max=0.97)).items()
     judge(db, ACCEPTED, *dict(kept))
     assert 1 - facts(db.audit(entity=last[0], max=1))[last] < 0.8 * (1 - before)
+
+
+def test_rivals_that_verdicts_raise_still_share_their_probability(db):
+    class Raising(Correction):
+        def shifted(self, facts, chances):
+            return np.full(len(facts), 0.8)
+
+    judge(db, ACCEPTED, COMEDY)
+    predictor = Predictors(db.folder).at(newest(db.folder), None)
+    links, (film,) = predictor.search.links, predictor.entities([NamedNode(EX.film20)])
+    links = replace(links, verdicts=links.verdicts._replace(missing=Raising(**vars(links.verdicts.missing))))
+    (genre,) = predictor.predicates([NamedNode(EX.genre)])
+    genres = predictor.entities([NamedNode(EX.Comedy), NamedNode(EX.Thriller)])
+    assert 0 < links.confidence(np.c_[[film, film], [genre, genre], genres]).sum() <= 1
 
 
 def test_verdicts_outlast_training_which_learns_the_accepted_facts_and_not_the_rejected(db):

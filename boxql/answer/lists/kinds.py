@@ -39,7 +39,8 @@ class Missing(_Kind):
 
     def examine(self, questions: Ids) -> tuple[Ids, Floats]:
         """Unshifted by verdicts, which may be withdrawn."""
-        facts, confidences = survey.likely_facts(replace(self.links, verdicts=None), questions)
+        links = replace(self.links, verdicts=self.links.verdicts and self.links.verdicts.unshifted())
+        facts, confidences = survey.likely_facts(links, questions)
         new = (confidences > 0) & (confidences < ENTAILED)
         return facts[new], confidences[new]
 

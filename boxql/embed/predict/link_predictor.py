@@ -70,13 +70,9 @@ class LinkPredictor:
 
         `hidden` is as in `ends`.
         """
-        found = self._ranked(facts, hidden)
+        found = self._heeded(facts, hidden)
         if len(likely := np.flatnonzero(found > CONTESTED)):
             found[likely] /= np.maximum(found[likely] + self._rivalry(facts[likely]), 1)
-        if self.verdicts:
-            if (new := self._still_new(facts, self.verdicts.unjudged)).any():
-                found[new] = np.maximum(found[new], self.verdicts.missing.chance(facts[new]))
-            found = self.verdicts.missing.shifted(facts, found).clip(max=SUREST)
         ruled = self.ruled(facts)
         return np.where(np.isnan(ruled), found, ruled)
 
@@ -177,7 +173,7 @@ class LinkPredictor:
 
     @cached_property
     def without_boxes(self) -> LinkPredictor:
-        """Its candidates come several times sooner, and its features do not depend on whether a fact was learned."""
+        """And without the path network. It proposes far sooner, and describes a fact alike whether it learned it."""
         return replace(self, sources={name: source for name, source in self.sources.items() if name not in REMEMBERING})
 
     @cached_property
@@ -187,6 +183,15 @@ class LinkPredictor:
     @cached_property
     def _trained(self) -> TrainedRanker:
         return TrainedRanker.of(self.ranker)
+
+    def _heeded(self, facts: Ids, hidden: Ids | None = None) -> Floats:
+        """What the ranker says, with what the verdicts teach."""
+        found = self._ranked(facts, hidden)
+        if not self.verdicts:
+            return found
+        if (new := self._still_new(facts, self.verdicts.unjudged)).any():
+            found[new] = np.maximum(found[new], self.verdicts.missing.chance(facts[new]))
+        return self.verdicts.missing.shifted(facts, found).clip(max=SUREST)
 
     def _ranked(self, facts: Ids, hidden: Ids | None = None) -> Floats:
         found = np.empty(len(facts))
@@ -223,5 +228,5 @@ class LinkPredictor:
             kept = (rank_in_group(asked, promise) < RIVALS) & (entity != answer[rows[asked]])
             asked = rows[asked[kept]]
             rivals = undirected(source[asked], relation[asked], entity[kept])
-            np.add.at(found, asked, self._ranked(rivals) * np.isnan(self.ruled(rivals)))
+            np.add.at(found, asked, self._heeded(rivals) * np.isnan(self.ruled(rivals)))
         return found

@@ -5,7 +5,7 @@ they rest on the same reason, share an end, or have like features.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +26,7 @@ COMMON, FEWEST_LINKS = 0.005, 40
 # object, by their group, by their very rule, and by the rule that speaks for the other side. And by equal features.
 SPREADS, SPREAD_OF_ALIKE = np.array([0.5, 0.7, 0.7, 1.2, 0.7, 0.5]), 1.5
 # No more of a predicate's verdicts are weighed, since that is done anew after each write.
-MOST_VERDICTS = 1000
+MOST_VERDICTS, LOTS = 1000, np.array([2654435761, 2246822519])
 
 
 class Kinship(NamedTuple):
@@ -111,7 +111,8 @@ class Correction:
         if predicate not in self._lessons:
             finds, others = (facts[facts[:, 1] == predicate] for facts in (self.finds, self.others))
             facts = np.concatenate([finds, others])
-            rows = np.arange(0, len(facts), len(facts) // MOST_VERDICTS + 1)
+            # By lots that depend on the fact alone, so that one more verdict changes little.
+            rows = np.argsort(facts[:, ::2] @ LOTS % 2**32)[:MOST_VERDICTS]
             chances, kinship = self.chance(facts[rows]), self._kinship(facts[rows])
             telling = _can_move(chances)
             kinship, log_odds = taken(kinship, telling), _log_odds(chances[telling])
@@ -141,6 +142,9 @@ class Verdicts(NamedTuple):
     unjudged: Graph  # the predictor's graph without any accepted fact
     missing: Correction  # on that graph, since verdicts are on facts as they were suggested
     wrong: Correction
+
+    def unshifted(self) -> Verdicts:
+        return self._replace(missing=replace(self.missing, finds=self.accepted[:0], others=self.accepted[:0]))
 
 
 def _can_move(chances: Floats) -> Flags:

@@ -39,7 +39,7 @@ def train_boxes(run: Run, stage: Stage) -> None:
     taught = run.without_accepted(visible)  # The ranker learns from those, so the probe must not know them.
     torch.manual_seed(run.options.seed)
     if isinstance(origin, Start):
-        model, steps = grown(origin.probe, visible).to(run.options.device), origin.learned.steps
+        model, steps = grown(origin.probe, taught).to(run.options.device), origin.learned.steps
         batches = _mixed(taught, origin.fresh[taught.has(origin.fresh)], run.rng)
         Trainer(model).settle(batches, stage, run.effort * LATER * steps, AGAIN)
     else:

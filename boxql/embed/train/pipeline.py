@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from boxql.embed.ranks import ranks
 from boxql.embed.train import auditor_stage, box_stages, path_stage, ranker_stages
 from boxql.embed.train.run import Run, Start
 from boxql.memory import return_freed_memory
+
+# Predictions do without it, so it is lazy. Its import must not eat into a stage's time or a trainer's memory.
+import_module("torch_geometric.utils")
 
 STAGES: tuple[tuple[str, float, Callable[[Run, Stage], None]], ...] = (
     ("training the boxes", 0.47, box_stages.train_boxes),

@@ -63,7 +63,7 @@ def mine_rules(run: Run, stage: Stage) -> None:
         for new, trained in zip(networks, (old.path_network, old.ranker, old.auditor, old.blend), strict=True):
             inherit(new, trained)
     ranker.log_missing[:] = torch.tensor(run.options.missing_odds).log()
-    text_boxes = place_unlinked(run.probe, graph, run.text)
+    text_boxes = place_unlinked(run.probe, run.without_accepted(graph), run.text)
     index = BoxIndex.of(run.probe)
     run.learned = Learned(run.probe, index, text_boxes, rules, Classifiers.blank(0), statistics, *networks, run.steps)
 
